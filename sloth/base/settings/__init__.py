@@ -55,6 +55,10 @@ class Settings(
     """The quorum, as host:port,host:port."""
     zookeeper_root: str = Field(default="/sloth", pattern=r"^(/[^/]+)+$")
     """Each installation makes a node of its own under this one."""
+    zookeeper_login: SecretStr | None = None
+    """`user:password` for ZooKeeper's `digest` scheme, the same for every process. With it, only that login can read
+    or change Sloth's nodes.
+    """
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     """The Redis that holds the Worker's queue and wakes the readers of live events."""
     files_url: SecretStr | None = None
