@@ -20,6 +20,8 @@ EXECUTE, WRITE_FILE, READ_FILE, LIST = 1, 2, 4, 8
 _MOVE, _TRUNCATE = 1 << 13, 1 << 14
 READ = READ_FILE | LIST
 EVERYTHING = (1 << 15) - 1
+FOR_DATA = READ | WRITE_FILE | _MOVE | _TRUNCATE | 0b1_0001_1011_0000
+"""Also making and removing folders, plain files and links."""
 _OF_A_FILE = EXECUTE | WRITE_FILE | READ_FILE | _TRUNCATE
 _KNOWN_IN = {1: _MOVE - 1, 2: _TRUNCATE - 1}
 
