@@ -169,6 +169,8 @@ class Process(Answer):
     """A Kernel's Flink version."""
     parent_pid: int | None = None
     """A Kernel's Server."""
+    project: str | None = None
+    """The project that a planning Kernel serves. Only administrators see it, and a spare has none."""
 
 
 class Service(Answer):

@@ -25,6 +25,7 @@ class Role(StrEnum):
     KERNEL = "kernel"
     ADMIN = "admin"
     WORKER = "worker"
+    START_KERNEL = "start_kernel"
     CHECK_KERNEL = "check_kernel"
     DEBUG_KERNEL = "debug_kernel"
 

@@ -50,6 +50,8 @@ class Code(StrEnum):
     """The script cannot be parsed or planned."""
     TOO_SLOW_TO_PLAN = "too_slow_to_plan"
     """Flink's planner did not finish with the script in time. Simplify or split it."""
+    CANNOT_CONFINE = "cannot_confine"
+    """The Server's host cannot confine uploaded libraries, and `allow_unconfined_code` is not set."""
     INVALID_JAR = "invalid_jar"
     """A jar or library cannot be used as one."""
     INVALID_CONFIG = "invalid_config"
@@ -57,7 +59,9 @@ class Code(StrEnum):
     MAIN_CLASS_NOT_FOUND = "main_class_not_found"
     """The jar has no such main class, or names none."""
     PROGRAM_FAILED = "program_failed"
-    """`main()` threw, did not start exactly one job, or has work to do after it."""
+    """`main()` threw, did not start exactly one job, or has work to do after it. Or a library ended the process
+    that planned its script.
+    """
     PROGRAM_UNFINISHED = "program_unfinished"
     """A job with an unbounded source reached the end of its input, and what `main()` does after it was not run. It
     is not recovered.

@@ -62,13 +62,18 @@ def namenodes(conf_dir: Path) -> list[str]:
     return [f"{scheme}://{address}" for address in addresses]
 
 
-def service_addresses(conf_dir: Path) -> list[str]:
+def service_addresses(conf_dir: Path, with_hdfs: bool = True) -> list[str]:
     """Every host:port that is given as an address in the files that can be read."""
     site: dict[str, str] = {}
     for name in ("core-site.xml", "hdfs-site.xml", "yarn-site.xml"):
         with suppress(Refused):
             site |= _read(conf_dir / name)
-    values = (_expanded(site, key) for key in site if re.search("address|defaultFS|quorum|edits.dir", key))
+    wanted = (
+        "address|defaultFS|quorum|edits.dir"
+        if with_hdfs
+        else r"^yarn\..*address|zk\.address|quorum|edits.dir"
+    )
+    values = (_expanded(site, key) for key in site if re.search(wanted, key))
     return [found for value in values for found in re.findall(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]+", value)]
 
 

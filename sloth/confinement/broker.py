@@ -84,7 +84,7 @@ class Broker:
             if len(self._kept) > _MAX_KEPT:
                 self._kept.pop(next(iter(self._kept))).close()
             addition = bytearray(struct.pack("=QIIII", request_id, 0, made.fileno(), 0, os.O_CLOEXEC))
-            return fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, addition)
+            return int(fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, addition))
 
     def _use(self, name: str, descriptor: int, second: int, third: int) -> None:
         inode = (self._process / "fd" / str(descriptor)).stat().st_ino

@@ -61,7 +61,9 @@ def _try(protection: Protection, parent: socket.socket) -> str | None:
         Protection.PROCESSES: (errno.EPERM, lambda: os.kill(os.getppid(), 0)),
         Protection.NETWORK: (_ASKED, lambda: socket.socket().connect(("127.0.0.1", 0))),
     }
-    needed = [protection, Protection.PROCESSES] if protection is Protection.NETWORK else [protection]
+    needed = [protection]
+    if protection is Protection.NETWORK:
+        needed.append(Protection.PROCESSES)
     try:
         enter(Sandbox(needed, [], [], tempfile.gettempdir()), parent)
     except OSError as error:

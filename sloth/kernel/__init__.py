@@ -1,1 +1,1 @@
-"""The child process that hosts one JVM with one Flink version."""
+"""The child processes that host a JVM: planning (users' code, no credentials) and deploying (the reverse)."""

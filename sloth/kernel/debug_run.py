@@ -1,4 +1,4 @@
-"""What a temporary Kernel does: warm up, and then run one script on the user's rows."""
+"""Runs a script on the user's rows, in a Flink cluster inside this JVM."""
 
 import json
 import tempfile
@@ -13,6 +13,7 @@ from sloth.features.debug.logic.comparison import compare
 from sloth.features.debug.logic.reader import read_rows
 from sloth.flink.causes import root_cause
 from sloth.flink.sql.columns import Reading
+from sloth.flink.sql.reach import Reach
 from sloth.flink.sql.script import words_of
 from sloth.kernel.description import Description, describe_trial, read_script
 from sloth.kernel.jars import check_jars
@@ -30,8 +31,7 @@ from sloth.kernel.mistakes import explained
 from sloth.kernel.option_types import check_values
 from sloth.kernel.planner import planner_for
 from sloth.kernel.schemas import computed_names, shape_of
-from sloth.kernel_client.messages import Done, Message, SqlProgram
-from sloth.kernel_client.protocol import Launch
+from sloth.kernel_client.messages import SqlProgram
 from sloth.kernel_client.sql_messages import LOG_BEGINS, LOG_ENDS, Debug, Debugged, SampleFile
 
 _MAX_WARNINGS = 50
@@ -54,7 +54,7 @@ _CHANGING |= {"LOCALTIME", "LOCALTIMESTAMP", "CURRENT_ROW_TIMESTAMP", "STATE_TTL
 _SAMPLE = "k,v,t,d\n1,a,2026-01-01 00:00:00,1.5\n2,b,2026-01-01 00:02:00,\n"
 _TABLE = """CREATE TABLE s (k INT, v STRING, t TIMESTAMP(3), d DECIMAL(9, 2), p AS PROCTIME(), WATERMARK FOR t AS t)
     WITH ('connector' = 'kafka');"""
-_WARM_UP = (
+REHEARSALS = (
     "SELECT MOD(k, 10), COUNT(*), SUM(d) FROM s WHERE v <> '' GROUP BY MOD(k, 10)",
     """CREATE TABLE o (v STRING, n BIGINT) WITH ('connector' = 'kafka');
     INSERT INTO o SELECT UPPER(v), COUNT(DISTINCT k) FROM TABLE(TUMBLE(TABLE s, DESCRIPTOR(t), INTERVAL '1' MINUTE))
@@ -64,39 +64,38 @@ _WARM_UP = (
 )
 
 
-class DebugCalls:
-    def __init__(self, launch: Launch) -> None:
-        self._scratch = Path(launch.scratch_dir)
+class DebugRuns:
+    def __init__(self, scratch: str) -> None:
+        self._scratch = Path(scratch)
         self._turn = threading.Lock()
-        self._is_wanted = False
-        self._is_usable = threading.Event()
+        self._is_possible = bool(
+            java("java.lang.ClassLoader").getSystemResource("sloth/runner/TrialCluster.class")
+        )
 
-    def answer(self, call: Message) -> Message:
-        if not isinstance(call, Debug):
-            java("java.lang.Object")().hashCode()
-            return Done()
-        self._is_wanted = True
-        self._is_usable.wait()
+    def run(self, call: Debug) -> Debugged:
+        if not self._is_possible:
+            detail = "Sloth's debugger does not compile against this Flink. Debug with another version."
+            raise Refused(Code.KERNEL_UNAVAILABLE, detail)
+        zones, system = java("java.util.TimeZone"), java("java.lang.System")
         with self._turn:
+            zone, out = zones.getDefault(), system.out
             print(LOG_BEGINS, flush=True)
             try:
-                return _Trial(call, self._scratch).result()
+                zones.setDefault(zones.getTimeZone("UTC"))
+                return self._result(call)
             finally:
-                java("java.lang.System").out.flush()
+                zones.setDefault(zone)
+                system.setOut(out)
+                out.flush()
                 print("\n" + LOG_ENDS, flush=True)
 
-    def warm_up(self) -> None:
-        """The real run waits only for the first script, which loads most of what it needs."""
-        try:
-            self._rehearse(_WARM_UP[0])
-        finally:
-            self._is_usable.set()
-        for script in _WARM_UP[1:]:
-            with self._turn:
-                if not self._is_wanted:
-                    self._rehearse(script)
+    def _result(self, call: Debug) -> Debugged:
+        with tempfile.TemporaryDirectory() as rows:
+            return _Trial(call, self._scratch, rows).result()
 
-    def _rehearse(self, script: str) -> None:
+    def rehearse(self, script: str) -> None:
+        if not self._is_possible:
+            return
         (sample := self._scratch / "warm-up.csv").write_text(_SAMPLE)
         inputs = {"s": SampleFile(path=str(sample), file_name=sample.name)}
         program = SqlProgram(script=_TABLE + script)
@@ -109,13 +108,14 @@ class DebugCalls:
             reading=Reading(),
             max_rows=9,
         )
-        _Trial(call, self._scratch).result()
+        with self._turn:
+            self._result(call)
 
 
 class _Trial:
-    def __init__(self, call: Debug, scratch: Path) -> None:
+    def __init__(self, call: Debug, scratch: Path, rows: str) -> None:
         self._call = call
-        self._scratch = scratch
+        self._scratch, self._rows = scratch, rows
         self._warnings: dict[str, None] = {}
 
     def result(self) -> Debugged:
@@ -128,7 +128,7 @@ class _Trial:
         self._warn_of_changing_values(description)
         with (
             explained(description),
-            planner_for(description, call.libraries, configuration({})) as (planner, loader),
+            planner_for(description, call.libraries, configuration({}), Reach()) as (planner, loader),
             context_loader(loader),
         ):
             planner.useStandIns(stand_ins := java("sloth.runner.StandIns")(True))
@@ -196,7 +196,7 @@ class _Trial:
             changes=is_input and shape.changes,
             by_position=not is_input,
         )
-        with tempfile.NamedTemporaryFile("w", dir=self._scratch, delete=False) as lines:
+        with tempfile.NamedTemporaryFile("w", dir=self._rows, delete=False) as lines:
             return lines.name, sum(1 for row in rows if lines.write(json.dumps(row) + "\n"))
 
     def _run(self, graph: Java, stand_ins: Java, loader: Java, is_batch: bool) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from pydantic.alias_generators import to_camel
 
 from sloth.base.errors import Refused
+from sloth.features.logs.logic.parser import print_mark
 from sloth.flink.reserved_options import check_options, why_needless
 from sloth.flink.sql.insert_order import MODE
 from sloth.flink.sql.limits import MAX_STATEMENTS
@@ -26,7 +27,16 @@ from sloth.flink.sql.script import (
 )
 from sloth.flink.sql.script_jars import without_libraries
 from sloth.flink.sql.substitution import Filled, fill_statement
-from sloth.kernel_client.messages import Artifact, Prepare, RestoreFrom, SqlProgram, YarnTarget
+from sloth.jobs.spec.shape import travels_with_job
+from sloth.kernel_client.messages import (
+    Artifact,
+    Prepare,
+    RestoreFrom,
+    SessionTarget,
+    SqlProgram,
+    WarmTarget,
+    YarnTarget,
+)
 
 NOWHERE_TO_SHOW = "a job has nowhere to show a query's rows. Write INSERT INTO a table before it."
 ZONE = "table.local-time-zone"
@@ -131,6 +141,13 @@ def describe(call: Prepare) -> Description:
     )
     if description.is_batch:
         description.options.pop("execution.checkpointing.interval", None)
+    if isinstance(call.target, SessionTarget):
+        # For java/Printing.java.
+        description.options["sloth.print-mark"] = print_mark(description.job_id)
+    elif isinstance(call.target, WarmTarget):
+        # The warm cluster was launched with the others.
+        for key in [key for key in fixed if not travels_with_job(key) and key != "execution.attached"]:
+            del description.fixed_options[key], description.options[key]
     return description
 
 

@@ -32,7 +32,7 @@ _loaders: dict[tuple[str, ...], Java] = {}
 
 
 def read_table(request: ReadJdbcTable) -> JdbcTable:
-    """Answers in time whatever the driver does, since a call that overruns gets the Kernel replaced."""
+    """Answers in time whatever the driver does, so that the answer can name the cause."""
     answer: Future[JdbcTable] = Future()
     threading.Thread(target=_answer, args=[request, answer], name="jdbc", daemon=True).start()
     try:

@@ -9,7 +9,7 @@ from sloth.flink.causes import root_cause
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.kernel.hadoop import do_as, identity, log_in, token_renewer, yarn_configuration
 from sloth.kernel.jvm import Java, JavaError, java, trace_of
-from sloth.kernel_client.messages import MeasureTokens, TokenLife
+from sloth.kernel_client.messages import HadoopLogin, IssueTokens, MeasureTokens, TokenLife
 
 OTHER_FILE_SYSTEMS = "security.kerberos.access.hadoopFileSystems"
 
@@ -70,6 +70,22 @@ def measure_tokens(call: MeasureTokens, hadoop: Hadoop | None, home: Mapping[str
     except JavaError as error:
         detail = f"Cannot get a delegation token for {call.state_dir}: {root_cause(trace_of(error))}"
         raise TryAgain(Code.STORAGE_UNREACHABLE, detail) from None
+
+
+def issue_tokens(call: IssueTokens, hadoop: Hadoop | None, home: Mapping[str, str]) -> HadoopLogin:
+    """Nobody renews them, so they last a day."""
+    assert call.user
+    options, written = {**home, **call.options}, java("java.io.ByteArrayOutputStream")()
+    try:
+        with applicant(hadoop, call.user) as who:
+            tokens = do_as(
+                who, lambda: fetch_tokens(yarn_configuration(options, 10), call.state_dir, options)
+            )
+        tokens.writeTokenStorageToStream(java("java.io.DataOutputStream")(written))
+    except JavaError as error:
+        detail = f"Cannot get a delegation token for {call.user}: {root_cause(trace_of(error))}"
+        raise TryAgain(Code.STORAGE_UNREACHABLE, detail) from None
+    return HadoopLogin(user=call.user, tokens=bytes(memoryview(written.toByteArray())))
 
 
 def check_keytab(hadoop: Hadoop | None, user: str | None) -> None:

@@ -1,7 +1,6 @@
 """Starts the process's one JVM, and gives Python threads what Flink expects of a Java thread."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import jpype
 
 from sloth.base.errors import Code, Refused
-from sloth.kernel.compiler import runner_jar
 from sloth.kernel_client.protocol import Launch
 
 Java = Any
@@ -22,7 +20,6 @@ _FLAGS = (
     # A Kernel does short bursts of work: compile quickly, and keep the collector small.
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
-    "-Xms256m",
     "-XX:+ExitOnOutOfMemoryError",
     # Flink's caches of generated code hold each run's class loader softly.
     "-XX:SoftRefLRUPolicyMSPerMB=50",
@@ -34,7 +31,8 @@ _FLAGS = (
     "-Dfile.encoding=UTF-8",
     "-Dlog4j2.disable.jmx=true",
 )
-# A debug run's log is for what the user's own functions say.
+_PLANNING_FLAGS = ("-XX:MaxHeapFreeRatio=50", "-XX:-ShrinkHeapInSteps")
+# A debug run's log is for what the user's own functions say. The file is for denials.py.
 _DEBUG_LOG = """
 rootLogger.level = INFO
 rootLogger.appenderRef.out.ref = out
@@ -44,29 +42,35 @@ appender.out.name = out
 appender.out.type = CONSOLE
 appender.out.layout.type = PatternLayout
 appender.out.layout.pattern = %p %c{1}: %m%n
+logger.constants.name = org.apache.flink.table.planner.codegen.ExpressionReducer
+logger.constants.level = WARN
+logger.constants.additivity = false
+logger.constants.appenderRef.file.ref = constants
+appender.constants.name = constants
+appender.constants.type = File
+appender.constants.fileName = constants.log
+appender.constants.layout.type = PatternLayout
+appender.constants.layout.pattern = %ex\\u001e
 """
 
 
 def start_jvm(launch: Launch) -> None:
-    home = Path(launch.flink_home)
-    # As in Flink's own scripts, the other jars may override flink-dist.
-    flink = sorted((home / "lib").rglob("*.jar"), key=lambda jar: (jar.name.startswith("flink-dist"), jar))
-    hadoop = [launch.hadoop.conf_dir, *launch.hadoop_class_path] if launch.hadoop else []
-    class_path = [*map(str, flink), *hadoop]
-    flags = [*_FLAGS, *_module_flags(home), f"-Djava.io.tmpdir={launch.scratch_dir}"]
+    flags = [*_FLAGS, *launch.module_flags, f"-Djava.io.tmpdir={launch.scratch_dir}"]
     if kerberos_conf := os.environ.get("KRB5_CONFIG"):
         flags.append(f"-Djava.security.krb5.conf={kerberos_conf}")
-    if launch.temporary:
+    if launch.sandbox:
         settings = Path(launch.scratch_dir, "log4j2.properties")
         settings.write_text(_DEBUG_LOG)
-        flags += [f"-Dlog4j.configurationFile={settings.as_uri()}", "-Duser.timezone=UTC"]
-    if launch.heap.endswith("m") and int(launch.heap[:-1]) < 256:
-        flags.remove("-Xms256m")
+        flags += [f"-Dlog4j.configurationFile={settings.as_uri()}", *_PLANNING_FLAGS]
+        # It cannot look its user up.
+        flags += [f"-Duser.home={launch.scratch_dir}", f"-Duser.name={os.environ.get('USER', 'sloth')}"]
+    if not (launch.heap.endswith("m") and int(launch.heap[:-1]) < 128):
+        flags.append("-Xms128m")
     jpype.startJVM(
         *flags,
         f"-Xmx{launch.heap}",
         jvmpath=str(_library(Path(launch.java_home))),
-        classpath=[*class_path, str(runner_jar(launch, class_path))],
+        classpath=launch.class_path,
         convertStrings=True,
         interrupt=True,
     )
@@ -138,12 +142,3 @@ def _library(java_home: Path) -> Path:
         Code.KERNEL_UNAVAILABLE,
         f"{java_home} has no lib/server/libjvm. Register a java_home that is Java 11 or newer.",
     )
-
-
-def _module_flags(flink_home: Path) -> list[str]:
-    """Only these of the home's JVM options: the others, such as an agent's port, are meant for a cluster."""
-    flags = []
-    for file in (flink_home / "conf").glob("*.yaml"):
-        text = re.sub(r"(?m)^\s*#.*", "", file.read_text("utf-8", "replace"))
-        flags += re.findall(r"--add-(?:opens|exports)=java\.[\w./]+=ALL-UNNAMED", text)
-    return flags

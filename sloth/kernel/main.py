@@ -9,26 +9,30 @@ import socket
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO, NoReturn, Protocol
 
 import jpype
 
 from sloth.base.errors import Code, OutcomeUnknown, Refused, SlothError, TryAgain
+from sloth.confinement.sandbox import enter
 from sloth.flink.causes import root_cause
-from sloth.kernel.calls import Calls
-from sloth.kernel.debug_run import DebugCalls
 from sloth.kernel.jvm import java, java_thread, start_jvm, trace_of
 from sloth.kernel_client import messages
-from sloth.kernel_client.messages import CALL_TYPES
-from sloth.kernel_client.protocol import LAUNCH_ID, Effort, Failure, Launch, MeasureEffort, Request, Response
+from sloth.kernel_client.messages import CALL_TYPES, Done, Message
+from sloth.kernel_client.protocol import LAUNCH_ID, Failure, Launch, Ping, Request, Response
 
 # Calcite recurses once for each term of an expression, and JVM code runs on these threads' stacks.
 _STACK_BYTES = 16 * 2**20
 # The walk for lineage recurses as Calcite does. This many of Python's frames fit in such a stack.
 _RECURSION_LIMIT = 10_000
-_NICENESS = 5
+
+
+class _Calls(Protocol):
+    def answer(self, call: Message) -> Message: ...
+
+    def warm_up(self) -> None: ...
 
 
 def serve(channel: socket.socket) -> NoReturn:
@@ -40,33 +44,32 @@ def serve(channel: socket.socket) -> NoReturn:
     threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(_RECURSION_LIMIT)
     launch = Launch.model_validate_json(first)
-    if launch.temporary:
-        _give_way()
+    calls: Callable[[Launch], _Calls]
+    # Each kind imports only its own modules, which makes a deploying Kernel quick to replace.
+    if launch.sandbox:
+        from sloth.kernel.planning import PlanningCalls as calls
+
+        enter(launch.sandbox, channel)
+    else:
+        from sloth.kernel.deploying import DeployingCalls as calls
     kernel = _Kernel(channel, launch)
-    threading.Thread(target=kernel.start, daemon=True).start()
+    threading.Thread(target=kernel.start, args=[calls], daemon=True).start()
     kernel.listen(lines)
 
 
-def _give_way() -> None:
-    os.nice(_NICENESS)
-    # Linux may share the processor between sessions first, and a Kernel has a session of its own.
-    with suppress(OSError):
-        Path("/proc/self/autogroup").write_text(str(_NICENESS))
-
-
 class _Kernel:
-    _calls: Calls | DebugCalls
+    _calls: _Calls
 
     def __init__(self, channel: socket.socket, launch: Launch) -> None:
         self._channel = channel
         self._launch = launch
         self._writing = threading.Lock()
-        self._java_threads: dict[int, int] = {}
 
-    def start(self) -> None:
+    def start(self, calls: Callable[[Launch], _Calls]) -> None:
         try:
             start_jvm(self._launch)
-            self._calls = DebugCalls(self._launch) if self._launch.temporary else Calls(self._launch)
+            with java_thread():
+                self._calls = calls(self._launch)
         except Exception as error:
             cause = error.detail if isinstance(error, SlothError) else root_cause(trace_of(error))
             detail = f"The Kernel for Flink {self._launch.flink_version} cannot start: {cause}"
@@ -83,15 +86,14 @@ class _Kernel:
                     request = Request.model_validate_json(line)
                     threading.Thread(target=self._answer, args=[request], daemon=True).start()
         finally:
-            shutil.rmtree(self._launch.scratch_dir, ignore_errors=True)
+            shutil.rmtree(self._launch.folder, ignore_errors=True)
             os._exit(0)
 
     def _answer(self, request: Request) -> None:
         with java_thread():
             try:
-                self._java_threads[request.id] = java("java.lang.Thread").currentThread().getId()
                 call = CALL_TYPES[request.name].model_validate_json(request.body)
-                reply = self._effort(call) if isinstance(call, MeasureEffort) else self._calls.answer(call)
+                reply = _pong() if isinstance(call, Ping) else self._calls.answer(call)
                 response = Response(id=request.id, body=reply.model_dump_json())
             except SlothError as error:
                 response = Response(id=request.id, failure=_failure(error))
@@ -100,17 +102,16 @@ class _Kernel:
                 kind = OutcomeUnknown if request.name == messages.Submit.__name__ else Refused
                 detail = f"The Kernel failed at {request.name}: {root_cause(trace_of(error))}"
                 response = Response(id=request.id, failure=_failure(kind(Code.INTERNAL_ERROR, detail)))
-        self._java_threads.pop(request.id, None)
         self._send(response)
-
-    def _effort(self, call: MeasureEffort) -> Effort:
-        thread = self._java_threads.get(call.request_id)
-        threads = java("java.lang.management.ManagementFactory").getThreadMXBean()
-        return Effort(processor_s=max(threads.getThreadCpuTime(thread), 0) / 1e9 if thread else 0)
 
     def _send(self, response: Response) -> None:
         with self._writing, suppress(OSError):
             self._channel.sendall(response.model_dump_json().encode() + b"\n")
+
+
+def _pong() -> Done:
+    java("java.lang.Object")().hashCode()
+    return Done()
 
 
 def _failure(error: SlothError) -> Failure:

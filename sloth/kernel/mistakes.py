@@ -34,11 +34,12 @@ _DEFAULT_PATH = re.compile(r"`?default_catalog`?\.`?default_database`?\.")
 
 
 class CatalogUnopened(Refused):
-    """No mistake: a check can go no further."""
+    """No mistake: planning on a Server can go no further."""
 
     def __init__(self) -> None:
         detail = (
-            "the check ends here: this needs a catalog that only a start opens, because that might write."
+            "the check ends here: this needs a catalog that only a start opens, because that might write or "
+            "because the project cannot read its files on the Server (see the setting catalog_folders)."
         )
         super().__init__(Code.INVALID_SQL, detail)
 

@@ -3,14 +3,16 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import jpype
 
 from sloth.base.errors import Code, Refused
-from sloth.flink.sql.closed_paths import ClosedPaths
-from sloth.flink.sql.script import StatementKind
+from sloth.flink.sql.closed_paths import ClosedPaths, options_in
+from sloth.flink.sql.reach import Reach
+from sloth.flink.sql.script import StatementKind, words_of
 from sloth.flink.state_backends import backend_factory
 from sloth.kernel.description import Description, restore_options
 from sloth.kernel.insert_order import order_mistakes
@@ -23,12 +25,20 @@ class Plan:
     """A planned job, with the class loaders that it needs until it is closed."""
 
     def __init__(
-        self, description: Description, libraries: Sequence[Artifact], defaults: Java, will_run: bool
+        self,
+        description: Description,
+        libraries: Sequence[Artifact],
+        defaults: Java,
+        reach: Reach,
+        will_run: bool,
     ) -> None:
-        """Without `will_run` no folder is listed or made, so a plan with a `filesystem` table cannot be sent."""
+        """Without `will_run` no folder is listed or made, so a plan with a `filesystem` table cannot be sent.
+
+        Raises `CatalogUnopened` if only a JobManager can plan the script.
+        """
         with ExitStack() as stack, explained(description):
             planner, self._loader = stack.enter_context(
-                planner_for(description, libraries, defaults, will_run)
+                planner_for(description, libraries, defaults, reach, will_run)
             )
             with context_loader(self._loader):
                 _read(description, planner)
@@ -54,10 +64,40 @@ class Plan:
         self._resources.close()
 
 
-def check_plan(description: Description, libraries: Sequence[Artifact], defaults: Java) -> None:
+def check_plan(description: Description, libraries: Sequence[Artifact], defaults: Java, reach: Reach) -> None:
     """Refuses what a start would, as far as that can be told without writing anything."""
-    with suppress(CatalogUnopened):
-        Plan(description, libraries, defaults, will_run=False).close()
+    try:
+        Plan(
+            description.model_copy(update={"is_check": True}), libraries, defaults, reach, will_run=False
+        ).close()
+    except CatalogUnopened:
+        _check_text(description, reach)
+
+
+def _check_text(description: Description, reach: Reach) -> None:
+    """Only the JobManager will plan the rest of this script, and it knows neither of these rules."""
+    closed, is_left = ClosedPaths(description.closed, os.path.realpath), False
+    for step in description.steps:
+        options = options_in(step.text)
+        is_catalog = "CATALOG" in (word.upper() for word in words_of(step.text)[1:2])
+        if problem := closed.objection(options, is_catalog):
+            raise step.mistake(problem)
+        is_left = is_left or reach.needs_cluster(options)
+    inserts = [step for step in description.steps if step.kind is StatementKind.INSERT]
+    for earlier, later in pairwise(inserts if is_left and not _is_exempt(description) else []):
+        if (
+            together := later.source.written.statement_set
+        ) is None or together != earlier.source.written.statement_set:
+            raise later.mistake(
+                "Sloth cannot open this script's catalog on the Server, and so cannot tell whether this INSERT "
+                "needs an earlier one to have finished. If it does not, put them in one EXECUTE STATEMENT SET. "
+                "An administrator can open a local warehouse to the project with the setting catalog_folders."
+            )
+
+
+def _is_exempt(description: Description) -> bool:
+    """A stream that is deployed must be able to recover, whatever rules have come since."""
+    return description.carries_on and not description.is_batch
 
 
 def _read(description: Description, planner: Java) -> None:
@@ -67,15 +107,17 @@ def _read(description: Description, planner: Java) -> None:
         planner.accept(number)
         if step.kind is StatementKind.QUERY:
             planner.inserts().remove(java("java.lang.Integer").valueOf(number))
-    # A stream that is deployed must be able to recover, whatever rules have come since.
-    is_exempt = description.carries_on and not description.is_batch
-    if not is_exempt and (mistakes := order_mistakes(description, planner)):
+    if not _is_exempt(description) and (mistakes := order_mistakes(description, planner)):
         raise mistakes[0]
 
 
 @contextmanager
 def planner_for(
-    description: Description, libraries: Sequence[Artifact], defaults: Java, will_run: bool = False
+    description: Description,
+    libraries: Sequence[Artifact],
+    defaults: Java,
+    reach: Reach,
+    will_run: bool = False,
 ) -> Iterator[tuple[Java, Java]]:
     """A `SqlPlanner`, and the loader that must be the thread's context loader while it is used."""
     with closing(class_loader(libraries, configuration(description.options))) as loader:
@@ -87,7 +129,7 @@ def planner_for(
             with context_loader(loader):
                 guard = java("sloth.runner.ConnectorGuard")
                 folder = None if will_run and not description.is_check else empty
-                planner.useGuard(guard(_rule(description), folder, description.is_check))
+                planner.useGuard(guard(_rule(description, reach), folder, description.is_check))
             yield planner, loader
 
 
@@ -102,13 +144,18 @@ def _require_backend(description: Description, loader: Java) -> None:
         )
 
 
-def _rule(description: Description) -> Java:
+def _rule(description: Description, reach: Reach) -> Java:
     closed = ClosedPaths(description.closed, os.path.realpath)
 
-    def objection(options: Java, of_catalog: bool) -> str | None:
-        return closed.objection({str(key): str(value) for key, value in options.items()}, of_catalog)
+    def texts(options: Java) -> dict[str, str]:
+        return {str(key): str(value) for key, value in options.items()}
 
-    return jpype.JProxy("sloth.runner.ConnectorGuard$Rule", {"objection": objection})
+    answers = {
+        "objection": lambda options, of_catalog: closed.objection(texts(options), of_catalog),
+        "needsCluster": lambda options: reach.needs_cluster(texts(options)),
+        "canRead": lambda options: reach.can_read(texts(options)),
+    }
+    return jpype.JProxy("sloth.runner.ConnectorGuard$Rule", answers)
 
 
 def class_loader(libraries: Sequence[Artifact], options: Java) -> Java:

@@ -5,8 +5,10 @@ from itertools import dropwhile
 
 from sloth.api.sql import Severity, SqlProblem
 from sloth.base.errors import Refused
+from sloth.flink.sql.reach import Reach
 from sloth.flink.sql.references import references
 from sloth.flink.sql.script import Mistake, StatementKind, tokens_of, words_of
+from sloth.kernel.denials import denial_in, forget_denials
 from sloth.kernel.description import NOWHERE_TO_SHOW, Description, Script, Step, describe_trial, read_script
 from sloth.kernel.insert_order import order_mistakes
 from sloth.kernel.jars import check_jars
@@ -25,7 +27,7 @@ _BEFORE_A_NAME |= {"CATALOG", "DATABASE", "TABLE", "VIEW", "FUNCTION"}
 _CREDENTIAL = re.compile(r"'[^']*(password|secret|token|api-key)'", re.IGNORECASE)
 
 
-def inspect(call: Inspect) -> Inspected:
+def inspect(call: Inspect, reach: Reach) -> Inspected:
     check_jars(call.libraries)
     try:
         script = read_script(call.program, call.config, call.libraries, runs_queries=call.stand_ins)
@@ -33,7 +35,7 @@ def inspect(call: Inspect) -> Inspected:
         description = describe_trial(call.program, script, {})
         with (
             explained(description),
-            planner_for(description, call.libraries, configuration({})) as (planner, loader),
+            planner_for(description, call.libraries, configuration({}), reach) as (planner, loader),
             context_loader(loader),
         ):
             return _Inspection(description, script, planner, call.stand_ins).result()
@@ -52,7 +54,7 @@ def _leave_out_bad_values(script: Script) -> None:
 
 def describe_table(call: DescribeTable) -> Described:
     description = describe_trial(call.program, read_script(call.program, {}), {})
-    with explained(description), planner_for(description, [], configuration({})) as (planner, _):
+    with explained(description), planner_for(description, [], configuration({}), Reach()) as (planner, _):
         planner.useStandIns(java("sloth.runner.StandIns")(True))
         for step in range(len(description.steps)):
             planner.accept(step)
@@ -81,10 +83,13 @@ class _Inspection:
         planner.useStandIns(self._stand_ins)
 
     def result(self) -> Inspected:
+        forget_denials()
         is_whole = self._read()
         if self._is_for_a_job:
             self._errors += map(_problem, order_mistakes(self._description, self._planner)[:MAX_PROBLEMS])
         plan = self._explain()
+        if denial := denial_in(self._description):
+            self._fail(denial)
         if is_whole and not self._errors and plan is None:
             self._warn(Mistake(1, 1, "the script has no INSERT, so a job would have nothing to run."))
         for table in self._stand_ins.unchecked:

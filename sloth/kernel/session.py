@@ -18,7 +18,6 @@ import httpx
 
 from sloth.base.errors import Code, OutcomeUnknown, Refused, SlothError, TryAgain
 from sloth.flink.causes import explain_failure, missing_class, root_cause
-from sloth.kernel.planner import Plan
 from sloth.kernel_client.messages import Artifact
 
 QUICK = httpx.Timeout(10, connect=5)
@@ -47,13 +46,13 @@ class RestSubmitter:
         self._flink_version = flink_version
         self._not_after = not_after
 
-    def submit_plan(self, plan: Plan, serialized: bytes, libraries: Sequence[Artifact]) -> None:
+    def submit_plan(self, plan: bytes, is_job_graph: bool, libraries: Sequence[Artifact]) -> None:
         self.greet()
         names = [f"library-{number}.jar" for number in range(len(libraries))]
-        field = "jobGraphFileName" if plan.is_job_graph else "executionPlanFileName"
+        field = "jobGraphFileName" if is_job_graph else "executionPlanFileName"
         request = {field: "plan.bin", "jobJarFileNames": names, "jobArtifactFileNames": []}
         with ExitStack() as stack:
-            files: dict[str, Any] = {"plan": ("plan.bin", serialized)}
+            files: dict[str, Any] = {"plan": ("plan.bin", plan)}
             for name, library in zip(names, libraries, strict=True):
                 files[name] = (name, stack.enter_context(Path(library.path).open("rb")))
             self._start("/jobs", data={"request": json.dumps(request)}, files=files)

@@ -1,5 +1,6 @@
 """Has a warm cluster run, stop and restore a throwaway job, so that a real one finds the classes compiled."""
 
+import threading
 import time
 import uuid
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 
 from sloth.base.errors import Code, Refused
 from sloth.flink.causes import root_cause
+from sloth.flink.sql.reach import Reach
 from sloth.jobs.spec.shape import plans_anywhere
 from sloth.kernel.description import Description, describe, restore_options
 from sloth.kernel.jars import bundle
@@ -32,6 +34,9 @@ INSERT INTO o SELECT UPPER(a.v), MAX(b.n) FROM s a JOIN (
 _BACKEND = ("state.backend", "state.backend.type")
 _ROUNDS = 3
 _POLL_S = 0.1
+
+# Calcite's classes initialise each other in circles, which can deadlock two threads.
+_planning = threading.Lock()
 
 
 def warm_up(call: WarmUp, scratch: str) -> WarmedUp:
@@ -85,8 +90,13 @@ class _Trial:
             with bundle(job, describe(job), self._scratch) as jar:
                 self._warm_cluster.submit_jar(jar, job_id)
         else:
-            with closing(Plan(describe(job), [], configuration({}), will_run=True)) as plan:
-                self._warm_cluster.submit_plan(plan, plan.serialize(restore), [])
+            # The script is Sloth's own, and so needs no planning Kernel.
+            with (
+                _planning,
+                closing(Plan(describe(job), [], configuration({}), Reach(), will_run=True)) as plan,
+            ):
+                serialized = plan.serialize(restore)
+            self._warm_cluster.submit_plan(serialized, plan.is_job_graph, [])
 
     def _is_up(self, job_id: str) -> bool:
         job = next((job for job in self._get("/jobs/overview", "jobs") if job["jid"] == job_id), None)

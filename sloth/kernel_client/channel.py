@@ -4,6 +4,7 @@ import itertools
 import queue
 import socket
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -13,10 +14,15 @@ from sloth.kernel_client.protocol import LAUNCH_ID, Launch, Request, Response
 Answer = Future[Response | None]
 """None means that the Kernel went away without answering."""
 
+_MAX_LINE_BYTES = 2**27
+
 
 class Channel:
-    def __init__(self, connection: socket.socket, launch: Launch) -> None:
-        self._connection = connection
+    def __init__(
+        self, connection: socket.socket, launch: Launch, greet: Callable[[socket.socket], None]
+    ) -> None:
+        """`greet` reads what comes before the first line."""
+        self._connection, self._greet = connection, greet
         self._lock = threading.Lock()
         self._ids = itertools.count(LAUNCH_ID + 1)
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -38,11 +44,6 @@ class Channel:
             self._outbox.put(request)
         return answer
 
-    def id_of(self, answer: Answer) -> int | None:
-        """None once it has arrived."""
-        with self._lock:
-            return next((number for number, each in self._waiting.items() if each is answer), None)
-
     def close(self) -> None:
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)
@@ -55,9 +56,10 @@ class Channel:
     def _read(self) -> None:
         writer = threading.Thread(target=self._write, name="kernel-writer", daemon=True)
         writer.start()
-        # A Kernel that is killed as it writes leaves half a line.
-        with suppress(OSError, ValueError), self._connection.makefile("rb") as lines:
-            for line in lines:
+        # A Kernel that is killed as it writes leaves half a line, and a project's code can write anything.
+        with suppress(OSError, ValueError, KeyError), self._connection.makefile("rb") as lines:
+            self._greet(self._connection)
+            while line := lines.readline(_MAX_LINE_BYTES):
                 response = Response.model_validate_json(line)
                 with self._lock:
                     answer = self._waiting.pop(response.id)

@@ -1,6 +1,7 @@
-"""Finds a runtime's parts, and decides what a Kernel may know: no setting and no credential of its Server."""
+"""Finds a runtime's parts, and decides what a Kernel may know: no setting and no password of its Server."""
 
 import os
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -10,6 +11,7 @@ import psutil
 from sloth.base.errors import Code, Refused
 from sloth.base.settings import Settings
 from sloth.flink.versions import OLDEST, release_of
+from sloth.kernel_client.compiler import Compiler
 from sloth.kernel_client.messages import Runtime
 from sloth.kernel_client.protocol import Launch
 from sloth.toolchain import Toolchain, installed_flink_version
@@ -28,32 +30,38 @@ _INHERITED = (
 )
 
 
-def resolve(runtime: Runtime, settings: Settings) -> Launch:
-    """Blocks while a missing part is fetched."""
+def resolve(runtime: Runtime, settings: Settings, plans: bool = False) -> Launch:
+    """Blocks while a missing part is fetched or compiled."""
     _check_version(runtime.flink_version)
     toolchain = Toolchain(settings.cache_dir)
     home = Path(runtime.flink_home) if runtime.flink_home else toolchain.flink_home(runtime.flink_version)
-    installed = installed_flink_version(home)
+    installed = installed_flink_version(home := home.absolute())
     if release_of(installed) != release_of(runtime.flink_version):
         raise Refused(
             Code.FLINK_VERSION_MISMATCH,
             f"{home} holds Flink {installed}, not {runtime.flink_version}. Register it as that version.",
         )
-    java_home = Path(runtime.java_home) if runtime.java_home else toolchain.java_home()
+    java_home = (Path(runtime.java_home) if runtime.java_home else toolchain.java_home()).absolute()
     if not (java_home / "bin" / "java").exists():
         raise Refused(Code.KERNEL_UNAVAILABLE, f"{java_home} has no bin/java. Register another java_home.")
-    javac = java_home / "bin" / "javac"
+    jdk = java_home if (java_home / "bin" / "javac").exists() else toolchain.java_home()
+    compiler = Compiler(jdk / "bin" / "javac", runtime.flink_version, settings.cache_dir)
+    # As in Flink's own scripts, the other jars may override flink-dist.
+    jars = sorted((home / "lib").rglob("*.jar"), key=lambda jar: (jar.name.startswith("flink-dist"), jar))
+    hadoop_jars = _hadoop_class_path(runtime, toolchain)
+    class_path = [*map(str, jars), *([runtime.hadoop.conf_dir] if runtime.hadoop else []), *hadoop_jars]
+    class_path.append(compiler.runner_jar(class_path, with_yarn=bool(runtime.hadoop)))
     return Launch(
         flink_version=runtime.flink_version,
-        flink_home=str(home.absolute()),
-        java_home=str(java_home.absolute()),
-        javac=str(javac.absolute() if javac.exists() else toolchain.java_home() / "bin" / "javac"),
+        flink_home=str(home),
+        java_home=str(java_home),
         container_java_home=runtime.java_home,
         hadoop=runtime.hadoop,
-        hadoop_class_path=_hadoop_class_path(runtime, toolchain),
+        hadoop_class_path=hadoop_jars,
+        class_path=class_path + (compiler.debug_jars(class_path) if plans else []),
+        module_flags=_module_flags(home),
         heap=settings.kernel_heap,
-        cache_dir=str(settings.cache_dir),
-        scratch_dir=str(settings.home / "kernels" / f"{os.getpid()}-{uuid.uuid4().hex[:8]}"),
+        folder=str(settings.home / "kernels" / f"{os.getpid()}-{uuid.uuid4().hex[:8]}"),
     )
 
 
@@ -67,10 +75,13 @@ def environment(launch: Launch) -> dict[str, str]:
         "TMPDIR": launch.scratch_dir,
         "JAVA_HOME": launch.java_home,
         "FLINK_HOME": launch.flink_home,
-        "FLINK_CONF_DIR": f"{launch.flink_home}/conf",
         "FLINK_LIB_DIR": f"{launch.flink_home}/lib",
         "FLINK_PLUGINS_DIR": f"{launch.flink_home}/plugins",
     }
+    if launch.sandbox:
+        variables["HOME"] = launch.scratch_dir
+    else:
+        variables["FLINK_CONF_DIR"] = f"{launch.flink_home}/conf"
     if launch.hadoop:
         variables["HADOOP_CONF_DIR"] = launch.hadoop.conf_dir
         if launch.hadoop.kerberos:
@@ -81,12 +92,20 @@ def environment(launch: Launch) -> dict[str, str]:
     return variables
 
 
-def remove_stale_scratch(settings: Settings) -> None:
+def remove_stale_folders(settings: Settings) -> None:
     """A Kernel that was killed together with its Server had nobody to clear up after it."""
     for folder in (settings.home / "kernels").glob("*-*"):
         server_pid = folder.name.partition("-")[0]
         if server_pid.isdecimal() and not psutil.pid_exists(int(server_pid)):
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+    except RecursionError:
+        # Only a project's code nests folders this deeply, and it must not keep a Server from starting.
+        folder.rename(folder.with_name(f"too-deep.{folder.name}"))
 
 
 def _check_version(version: str) -> None:
@@ -107,3 +126,12 @@ def _hadoop_class_path(runtime: Runtime, toolchain: Toolchain) -> list[str]:
             "configuration there, or correct the cluster.",
         )
     return runtime.hadoop.class_path or toolchain.hadoop_client_class_path()
+
+
+def _module_flags(flink_home: Path) -> list[str]:
+    """Only these of the home's JVM options: the others, such as an agent's port, are meant for a cluster."""
+    flags = []
+    for file in (flink_home / "conf").glob("*.yaml"):
+        text = re.sub(r"(?m)^\s*#.*", "", file.read_text("utf-8", "replace"))
+        flags += re.findall(r"--add-(?:opens|exports)=java\.[\w./]+=ALL-UNNAMED", text)
+    return flags

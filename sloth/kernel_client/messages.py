@@ -2,6 +2,8 @@
 
 A call returns its reply, or fails as `Refused`, `TryAgain` or `OutcomeUnknown`. Only `Submit` starts a
 run, so only `Submit` can fail as `OutcomeUnknown`; every other call here is safe to repeat.
+
+`PlanRun`, `ListFactories` and `ReadJdbcTable` go to a planning Kernel, and the rest to a deploying one.
 """
 
 from datetime import datetime
@@ -14,7 +16,7 @@ from sloth.jobs.spec.job import Resources
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64")
 
 
 Reply = TypeVar("Reply", bound=Message)
@@ -54,6 +56,12 @@ class Artifact(Message):
     digest: str
 
 
+class HadoopLogin(Message):
+    user: str
+    tokens: bytes | None = Field(default=None, repr=False)
+    """Under Kerberos, the user's delegation tokens in Hadoop's format."""
+
+
 class SqlProgram(Message):
     kind: Literal["sql"] = "sql"
     script: str
@@ -63,6 +71,8 @@ class SqlProgram(Message):
     secrets: dict[str, str] = Field(default={}, repr=False)
     closed: list[str] = []
     """The files and folders that its tables and catalogs may not name."""
+    login: HadoopLogin | None = None
+    """Who its catalogs are opened as."""
 
 
 class JarProgram(Message):
@@ -111,8 +121,13 @@ class Door(Message):
     key: str = Field(repr=False)
 
 
-class Prepare(Call[Done]):
-    """Check and plan a run, starting nothing, and hold it for `Submit` or `Discard`."""
+class Prepared(Message):
+    defaults: dict[str, str] = {}
+    """The Flink home's options that a plan for this target rests on, less those that may be credentials."""
+
+
+class Prepare(Call[Prepared]):
+    """Check a run's files, options and cluster, starting nothing, and hold it for `Submit` or `Discard`."""
 
     run_id: str
     flink_job_id: str
@@ -139,6 +154,24 @@ class RestoreFrom(Message):
     allow_dropped_state: bool = False
 
 
+class Planned(Message):
+    plan: bytes | None = Field(default=None, repr=False)
+    """A project's code may have written these, so only its cluster reads them. With none, the JobManager plans."""
+    is_job_graph: bool = False
+    zone: str | None = None
+    """The host's time zone, if the plan rests on it."""
+
+
+class PlanRun(Call[Planned]):
+    """Plan a prepared run's script."""
+
+    run: Prepare
+    defaults: dict[str, str] = {}
+    restore: RestoreFrom | None = None
+    is_ahead: bool = False
+    """The same call will follow with `restore`, and should then be quick."""
+
+
 class Submitted(Message):
     application_id: str | None
     flink_url: str
@@ -158,6 +191,7 @@ class Submit(Call[Submitted]):
     start_by: datetime | None = None
     """A session cluster has no gate, and cannot be made to end a main(). One that is slower starts no job."""
     door: Door | None = None
+    planned: Planned = Planned()
 
 
 class Discard(Call[Done]):
@@ -269,6 +303,13 @@ class TokenLife(Message):
 
 class MeasureTokens(StorageCall[TokenLife]):
     """How long the delegation tokens that an application of the user starts with can be renewed."""
+
+    state_dir: str
+    options: dict[str, str]
+
+
+class IssueTokens(StorageCall[HadoopLogin]):
+    """Under Kerberos, what an application of the user would start with."""
 
     state_dir: str
     options: dict[str, str]

@@ -1,4 +1,4 @@
-"""A Server's Kernels, by runtime. Safe to share between threads."""
+"""A Server's deploying Kernels, by runtime. Safe to share between threads."""
 
 import math
 import threading
@@ -11,28 +11,26 @@ import structlog
 from sloth.base.errors import Code, TryAgain
 from sloth.base.settings import Settings
 from sloth.kernel_client.generations import Generations
-from sloth.kernel_client.launch import remove_stale_scratch
+from sloth.kernel_client.launch import remove_stale_folders
 from sloth.kernel_client.messages import Runtime
 from sloth.kernel_client.process import Kernel, KernelProcess
 
 log = structlog.get_logger(__name__)
 
 _REFUSAL_HOLDS_S = 1
+_IDLE_S = 300
+"""How long a Kernel that is not resident stays after its last lease."""
 
 
 class KernelPool:
-    def __init__(self, settings: Settings, on_change: Callable[[], None], idle_s: float = 300) -> None:
-        """`on_change` is called on a thread of the pool's own, with no lock held.
-
-        `idle_s` is how long a Kernel that is not resident stays after its last lease.
-        """
-        self._idle_s = idle_s
+    def __init__(self, settings: Settings, on_change: Callable[[], None]) -> None:
+        """`on_change` is called on a thread of the pool's own, with no lock held."""
         self._settings = settings
         self._on_change = on_change
         self._condition = threading.Condition()
         self._generations: list[Generations] = []
         self._is_closed = False
-        remove_stale_scratch(settings)
+        remove_stale_folders(settings)
         threading.Thread(target=self._report_changes, name="kernel-pool", daemon=True).start()
 
     def warm(self, runtimes: Sequence[Runtime]) -> None:
@@ -89,7 +87,7 @@ class KernelPool:
         hurried = None
         while not self._is_closed:
             generations = self._choose(runtime)
-            generations.wanted_until = max(generations.wanted_until, time.monotonic() + self._idle_s)
+            generations.wanted_until = max(generations.wanted_until, time.monotonic() + _IDLE_S)
             if kernel := generations.serving():
                 return generations, kernel
             if (refusal := generations.refusal) and generations.refused_at > asked_at - _REFUSAL_HOLDS_S:

@@ -1,6 +1,5 @@
 """One Kernel process: calls to it, and the watch that ends it when it hangs."""
 
-import shutil
 import socket
 import subprocess
 import sys
@@ -21,16 +20,13 @@ from sloth.base.errors import Code, OutcomeUnknown, Refused, SlothError, TryAgai
 from sloth.base.settings import Settings
 from sloth.flink.causes import sentence
 from sloth.kernel_client.channel import Answer, Channel
-from sloth.kernel_client.launch import environment
-from sloth.kernel_client.messages import Call, Message, Prepare, Reply, Submit
-from sloth.kernel_client.protocol import Effort, Failure, Launch, MeasureEffort, Ping
-from sloth.kernel_client.sql_messages import DescribeTable, Inspect
+from sloth.kernel_client.launch import environment, remove_folder
+from sloth.kernel_client.messages import Call, Reply, Submit
+from sloth.kernel_client.protocol import Failure, Launch, Ping
 
 log = structlog.get_logger(__name__)
 
 _PING_INTERVAL_S = 1
-_OWN_SHARE = 0.2
-"""A plan that computed for less of its time was waiting, for another plan or for a catalog, and may be tried again."""
 _ERRORS = {kind.__name__: kind for kind in (Refused, TryAgain, OutcomeUnknown)}
 
 
@@ -40,6 +36,7 @@ class KernelProcess:
     flink_version: str
     ready: bool
     started_at: datetime
+    project: str | None = None
 
 
 class Kernel:
@@ -60,9 +57,10 @@ class Kernel:
         self.refusal: SlothError | None = None
         """Why it could not start, where another try would end the same way."""
         self.ended = threading.Event()
-        self.on_output: Callable[[str], None] = self._log
+        self.status: int | None = None
+        self.on_output: Callable[[str], None] | None = None
         self._process, ours = _spawn(launch)
-        self._channel = Channel(ours, launch)
+        self._channel = Channel(ours, launch, self._greet)
 
     @property
     def pid(self) -> int:
@@ -87,14 +85,8 @@ class Kernel:
         try:
             response = answer.result(min(timeout_s, threading.TIMEOUT_MAX))
         except TimeoutError:
-            # Its thread cannot be stopped, so the process goes once its other calls are done.
             log.warning("kernel overran", kernel_pid=self.pid, call=type(call).__name__)
-            is_too_slow = _plans_sql(call) and self._processor_s(answer) > _OWN_SHARE * timeout_s
-            self.has_overrun = True
-            self._changed()
-            if is_too_slow:
-                raise _too_slow(f"had not finished after {timeout_s:.3g} s") from None
-            raise self._unanswered(call, f"gave no answer in {timeout_s:.3g} s") from None
+            raise self._overran(call, timeout_s) from None
         if response is None:
             raise self._unanswered(call, "ended before it answered")
         if response.failure:
@@ -117,13 +109,14 @@ class Kernel:
     def _name(self) -> str:
         return f"The Kernel for Flink {self._launch.flink_version}"
 
-    def _processor_s(self, answer: Answer) -> float:
-        request_id = self._channel.id_of(answer)
-        asked = self._channel.send(MeasureEffort(request_id=request_id)) if request_id else None
-        response = asked and _arrives(asked, self._settings.kernel_ping_timeout_s) and asked.result()
-        return (
-            Effort.model_validate_json(response.body).processor_s if response and not response.failure else 0
-        )
+    def _greet(self, connection: socket.socket) -> None:
+        """A deploying Kernel sends nothing before its first answer."""
+
+    def _overran(self, call: Call[Reply], timeout_s: float) -> SlothError:
+        """Its thread cannot be stopped, so the process goes once its other calls are done."""
+        self.has_overrun = True
+        self._changed()
+        return self._unanswered(call, f"gave no answer in {timeout_s:.3g} s")
 
     def _unanswered(self, call: Call[Reply], what: str) -> SlothError:
         if isinstance(call, Submit):
@@ -144,9 +137,9 @@ class Kernel:
                     self._check_memory()
         finally:
             self.kill()
-            status = self._process.wait()
+            status = self.status = self._process.wait()
             output.join(1)
-            shutil.rmtree(self._launch.scratch_dir, ignore_errors=True)
+            remove_folder(Path(self._launch.folder))
             # A signal came from outside. An exit status is the JVM's or Python's own verdict.
             if not self.has_served and status > 0 and self.refusal is None:
                 cause = sentence(" ".join(self._output) or f"it exited with status {status}")
@@ -190,7 +183,7 @@ class Kernel:
             while chunk := output.readline(4096):
                 line = chunk.decode(errors="replace").rstrip()
                 self._output.append(line)
-                self.on_output(line)
+                (self.on_output or self._log)(line)
 
     def _log(self, line: str) -> None:
         # What a Kernel prints while it plans may hold a secret.
@@ -198,26 +191,13 @@ class Kernel:
             log.debug("kernel output", kernel_pid=self.pid, line=line)
 
 
-def _plans_sql(call: Message) -> bool:
-    return isinstance(call, Inspect | DescribeTable) or (
-        isinstance(call, Prepare) and call.program.kind == "sql"
-    )
-
-
-def _too_slow(what: str) -> Refused:
-    return Refused(
-        Code.TOO_SLOW_TO_PLAN,
-        f"The script is too slow to plan: Flink's planner {what}. "
-        "Use fewer views that stand on each other, or split the job.",
-    )
-
-
 def _spawn(launch: Launch) -> tuple[subprocess.Popen[bytes], socket.socket]:
-    Path(launch.scratch_dir).mkdir(mode=0o700, parents=True)
+    Path(launch.folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+    Path(launch.scratch_dir).mkdir()
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-m", "sloth.kernel", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", "sloth.kernel", str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             env=environment(launch),
             cwd=launch.scratch_dir,

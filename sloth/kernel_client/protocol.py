@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from sloth.base.errors import Code
+from sloth.confinement.sandbox import Sandbox
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.kernel_client.messages import Call, Done, Message
 
@@ -13,31 +14,31 @@ class Ping(Call[Done]):
     """Answered from inside the JVM."""
 
 
-class Effort(Message):
-    processor_s: float
-
-
-class MeasureEffort(Call[Effort]):
-    """How much processor time the thread of an unanswered request has used. Zero if it has been answered."""
-
-    request_id: int
-
-
 class Launch(Message):
     """The first line that a Kernel reads: its runtime with every part found. Answered as `LAUNCH_ID`."""
 
     flink_version: str
     flink_home: str
     java_home: str
-    javac: str
     container_java_home: str | None
     hadoop: Hadoop | None
     hadoop_class_path: list[str]
+    class_path: list[str]
+    module_flags: list[str]
     heap: str
-    cache_dir: str
-    scratch_dir: str
-    temporary: bool = False
-    """It serves one `Debug`, and gives way to every other process."""
+    folder: str
+    sandbox: Sandbox | None = None
+    """Only a planning Kernel has one."""
+    catalog_folders: list[str] = []
+
+    @property
+    def scratch_dir(self) -> str:
+        return f"{self.folder}/scratch"
+
+    @property
+    def files_dir(self) -> str:
+        """A planning Kernel can read here what its calls name, and change nothing."""
+        return f"{self.folder}/files"
 
 
 class Request(Message):

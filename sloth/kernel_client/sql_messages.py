@@ -1,4 +1,4 @@
-"""The calls that check, describe and debug SQL. None of them changes anything outside its Kernel."""
+"""The calls that check, describe and debug SQL. They go to a planning Kernel, and change nothing outside it."""
 
 from sloth.api.catalog import TableSchema
 from sloth.api.debug import Difference, Output
@@ -8,7 +8,7 @@ from sloth.kernel_client.messages import Artifact, Call, Message, SqlProgram
 
 LOG_BEGINS = "\x1ethe run begins"
 LOG_ENDS = "\x1ethe run ends"
-"""A temporary Kernel prints these around what belongs to its run."""
+"""A Kernel prints these around what belongs to a debug run."""
 
 
 class Shape(Message):
@@ -61,8 +61,6 @@ class Debugged(Message):
 
 
 class Debug(Call[Debugged]):
-    """Only a temporary Kernel takes this, and only once."""
-
     program: SqlProgram
     libraries: list[Artifact]
     config: dict[str, str]

@@ -73,11 +73,7 @@ class BackgroundTasks:
                 due |= {(close_state_dir, key) for key in self._open_state.copy()}
         context.kernels.warm(runtimes)
         if usual:
-            context.debug_kernels.expect(usual)
-        if usual and context.stores.settings.debug_spares:
-            context.check_kernels.warm(
-                [each for each in runtimes if each.flink_version == usual.flink_version]
-            )
+            context.planners.expect(usual)
         moment = monotonic()
         for key, not_before in list(self._not_before.items()):
             if not_before <= moment:

@@ -21,11 +21,12 @@ from sloth.base.settings.access import listed
 from sloth.drivers.registry import connect_clusters
 from sloth.features.debug.service.debugger import Debugger
 from sloth.features.inspection.service.inspector import Inspector
+from sloth.features.network.planner_gate import PlannerGate
 from sloth.jobs.blobs import Blobs
 from sloth.jobs.processes import Presence, this_process
 from sloth.jobs.stores import connect_stores
+from sloth.kernel_client.planners import Planners
 from sloth.kernel_client.pool import KernelPool
-from sloth.kernel_client.temporary import TemporaryKernels
 from sloth.server.app import create_app
 from sloth.server.background import BackgroundTasks
 from sloth.server.connections import Connection
@@ -38,9 +39,6 @@ from sloth.web.context import Context
 from sloth.web.waiters import Waiters
 
 log = structlog.get_logger()
-
-_CHECKS_IDLE_S = 3600
-"""Someone who is writing SQL should not wait for a new Kernel after each break."""
 
 
 class _Uvicorn(uvicorn.Server):
@@ -94,10 +92,7 @@ def run_server(settings: Settings) -> None:
             blobs=Blobs(settings),
             portal=stack.enter_context(start_blocking_portal()),
             kernels=stack.enter_context(closing(KernelPool(settings, on_kernel_change))),
-            check_kernels=stack.enter_context(
-                closing(KernelPool(settings, on_kernel_change, _CHECKS_IDLE_S))
-            ),
-            debug_kernels=stack.enter_context(closing(TemporaryKernels(settings, on_kernel_change))),
+            planners=stack.enter_context(closing(Planners(settings, on_kernel_change, PlannerGate(stores)))),
             clusters=connect_clusters(Http(settings.cluster_timeout_s), stores.marks),
         )
         listeners.append(Presence(stores.zookeeper, lambda: own_processes(context)).refresh)

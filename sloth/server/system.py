@@ -14,7 +14,7 @@ from sloth.jobs.processes import live_processes
 from sloth.jobs.store.platform import clusters, installation
 from sloth.web.context import Context
 from sloth.web.needs import ADMIN, ANYONE, SIGNED_IN
-from sloth.web.parameters import TheContext
+from sloth.web.parameters import TheContext, ThePrincipal
 
 router = APIRouter(tags=["system"])
 health_router = APIRouter(tags=["system"])
@@ -22,11 +22,7 @@ health_router = APIRouter(tags=["system"])
 
 def own_processes(context: Context) -> list[Process]:
     server = context.process
-    pools = {
-        Role.KERNEL: context.kernels.processes(),
-        Role.CHECK_KERNEL: context.check_kernels.processes(),
-        Role.DEBUG_KERNEL: context.debug_kernels.processes(),
-    }
+    deploying = [(Role.KERNEL, kernel) for kernel in context.kernels.processes()]
     kernels = [
         Process(
             role=role,
@@ -36,9 +32,9 @@ def own_processes(context: Context) -> list[Process]:
             ready=kernel.ready,
             flink=kernel.flink_version,
             parent_pid=server.pid,
+            project=kernel.project,
         )
-        for role, pool in pools.items()
-        for kernel in pool
+        for role, kernel in (*deploying, *context.planners.processes())
     ]
     return [server, *kernels]
 
@@ -58,11 +54,13 @@ def readyz(context: TheContext) -> Health:
 
 
 @router.get("/system", summary="List Sloth's processes and the health of its stores", openapi_extra=SIGNED_IN)
-def read_system(context: TheContext) -> System:
+def read_system(context: TheContext, principal: ThePrincipal) -> System:
     stores, processes = context.stores, own_processes(context)
     with suppress(TryAgain):
         own = (context.process.host, context.process.pid)
         processes += [p for p in live_processes(stores.zookeeper) if (p.host, p.parent_pid or p.pid) != own]
+    if not principal.admin:
+        processes = [process.model_copy(update={"project": None}) for process in processes]
     with stores.database.read() as session:
         observe_only = installation(session).observe_only
     return System(
@@ -79,7 +77,9 @@ def read_system(context: TheContext) -> System:
 @router.post(
     "/system/resume", summary="Let Sloth act again after its database was restored", openapi_extra=ADMIN
 )
-def resume_acting(context: TheContext, request: ResumeRequest | None = None) -> System:
+def resume_acting(
+    context: TheContext, principal: ThePrincipal, request: ResumeRequest | None = None
+) -> System:
     """Refused while a cluster runs a job that the database does not know: recovery would run it a second time."""
     with context.stores.database.read() as session:
         observing = installation(session).observe_only
@@ -90,4 +90,4 @@ def resume_acting(context: TheContext, request: ResumeRequest | None = None) -> 
         )
         raise Refused(Code.IN_USE, f"These run without an owner: {found}. Adopt or end them first.")
     resume(context.stores)
-    return read_system(context)
+    return read_system(context, principal)

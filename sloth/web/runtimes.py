@@ -44,4 +44,4 @@ def usual_runtime(session: Session) -> Runtime | None:
     """That of a script which names neither a cluster nor a Flink version."""
     first = next(iter(clusters(session)), None)
     flink = first and find_flink(flink_versions(session), first.spec.flink or "")
-    return runtime_of(flink, None) if flink else None
+    return runtime_of(flink, first.spec.hadoop) if first and flink else None

@@ -23,6 +23,20 @@ def _program(call):
     return Program(name, call.flink_job_id, folder, BROKEN in call.program.script)
 
 
+class SimulatedPlanners:
+    def __init__(self, world):
+        self._world = world
+
+    def expect(self, runtime):
+        pass
+
+    def call(self, project, purpose, runtime, call):
+        """It changes nothing, so to lose its answer is the same as to lose the request."""
+        if self._world.effects.pass_by("before", Channel.KERNEL, type(call).__name__):
+            raise TryAgain(Code.KERNEL_UNAVAILABLE, "The Kernel ended before it answered.")
+        return m.Planned(plan=b"plan")
+
+
 class SimulatedKernels:
     """The pool and its one Kernel."""
 
@@ -34,9 +48,6 @@ class SimulatedKernels:
         return nullcontext(self)
 
     def warm(self, runtimes):
-        pass
-
-    def expect(self, runtime):
         pass
 
     def call(self, call, timeout_s=None):
@@ -60,6 +71,7 @@ class SimulatedKernels:
         match call:
             case m.Prepare():
                 self._prepared[call.run_id] = call
+                return m.Prepared()
             case m.Discard():
                 self._prepared.pop(call.run_id, None)
             case m.Submit():

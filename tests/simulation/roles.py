@@ -18,7 +18,7 @@ from sloth.server.jobs.actions import _accept
 from sloth.server.steps.executor import Executor
 from sloth.web.context import Context
 from tests.simulation.installation import INSTALLATION, PROJECT, settings
-from tests.simulation.kernel import SimulatedKernels
+from tests.simulation.kernel import SimulatedKernels, SimulatedPlanners
 from tests.simulation.network import SimulatedHttp
 from tests.simulation.scheduler import Process
 from tests.simulation.zookeeper import SimulatedZooKeeper
@@ -70,8 +70,7 @@ class SimulatedServer(_Role):
             stores=stores,
             process=this_process(Role.SERVER).model_copy(update={"host": self.name, "pid": 1}),
             kernels=kernels,
-            check_kernels=kernels,
-            debug_kernels=kernels,
+            planners=SimulatedPlanners(self._world),
             blobs=SimpleNamespace(drop_unused_copies=lambda: None),
             portal=SimpleNamespace(call=on_the_loop),
             clusters=connect_clusters(self._new_http(stores.settings.cluster_timeout_s), stores.marks),

@@ -88,6 +88,11 @@ def ill_jar(toolchain, version=DEFAULT_FLINK):
     return _jar(toolchain, version, "ill.jar", sources, {"META-INF/MANIFEST.MF": "Main-Class: Ill\n"})
 
 
+def prying_jar(toolchain, version=DEFAULT_FLINK):
+    """The SQL functions `Pry` and `Pry$Gently`, which take an action and its target."""
+    return _jar(toolchain, version, "pry.jar", [_SOURCES / "prying" / "Pry.java"], {})
+
+
 def library_jar(toolchain, version=DEFAULT_FLINK):
     factories = {"META-INF/services/org.apache.flink.table.factories.Factory": "Outside\n"}
     return _jar(toolchain, version, "shout.jar", _LIBRARY, factories)

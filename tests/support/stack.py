@@ -33,6 +33,8 @@ QUICK_SETTINGS = {
     "server_session_timeout_s": 4,
     "shutdown_grace_s": 20,
     "debug_spares": 0,
+    # Nearly every test has a project of its own, for which a JVM would have to warm up.
+    "share_planners": True,
 }
 
 
@@ -46,6 +48,7 @@ class Role:
     log: Path
     url: str | None = None
     process: subprocess.Popen | None = None
+    module: str = "sloth"
 
     @property
     def pid(self):
@@ -57,7 +60,7 @@ class Role:
 
     def spawn(self):
         with self.log.open("ab") as log:
-            command = [sys.executable, "-m", "sloth", self.kind]
+            command = [sys.executable, "-m", self.module, self.kind]
             self.process = subprocess.Popen(
                 command, env=self.env, stdout=log, stderr=log, stdin=subprocess.DEVNULL
             )
@@ -76,6 +79,10 @@ class Role:
 
     def kernels(self):
         return psutil.Process(self.pid).children() if self.alive else []
+
+    def deploying_kernels(self):
+        """Only these are told where Flink's configuration is."""
+        return [kernel for kernel in self.kernels() if "FLINK_CONF_DIR" in kernel.environ()]
 
 
 class Stack:

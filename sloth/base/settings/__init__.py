@@ -9,19 +9,18 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from sloth.base.errors import Code, Refused
 from sloth.base.settings.access import AccessSettings
 from sloth.base.settings.alerts import AlertsSettings
 from sloth.base.settings.inspection import InspectionSettings
+from sloth.base.settings.kernels import Folder, KernelSettings
 from sloth.base.settings.logs import LogsSettings
 from sloth.base.settings.metrics import MetricsSettings
 from sloth.base.settings.sizing import SizingSettings
 from sloth.base.settings.usage import UsageSettings
-
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
 def default_home() -> Path:
@@ -41,6 +40,7 @@ class Settings(
     LogsSettings,
     SizingSettings,
     InspectionSettings,
+    KernelSettings,
 ):
     model_config = SettingsConfigDict(
         env_prefix="SLOTH_", env_ignore_empty=True, extra="forbid", use_attribute_docstrings=True, frozen=True
@@ -139,26 +139,6 @@ class Settings(
     file_retention_s: PositiveFloat = 7 * 86400
     """How long contents stay in the file store once no file, version or test case refers to them."""
 
-    # Kernels.
-    kernel_heap: str = Field(default="1g", pattern=r"^[0-9]+[mg]$")
-    """The largest heap of a Kernel's JVM, in `m` or `g`."""
-    kernel_call_timeout_s: PositiveFloat = 120
-    """How long planning for a start, or a call to storage, may take before the Kernel counts as hung."""
-    kernel_ping_timeout_s: PositiveFloat = 15
-    """How long a Kernel may ignore a ping before it is killed and replaced."""
-    kernel_max_calls: PositiveInt = 5000
-    """A Kernel is replaced after this many calls."""
-    kernel_max_memory_mb: PositiveInt = 2048
-    """A Kernel is replaced once it holds this much memory."""
-    debug_spares: int = Field(default=2, ge=0)
-    """For how many Flink versions, those debugged last, a Server keeps a Kernel warm for the next debug run. Each
-    holds about 600 MB. With 0, the Kernel for checks is not kept warm either.
-    """
-    debug_runs_at_once: PositiveInt = 2
-    """How many debug runs a Server carries out at a time."""
-    debug_heap: str = Field(default="1g", pattern=r"^[0-9]+[mg]$")
-    """The largest heap of a debug run."""
-
     @classmethod
     def settings_customise_sources(
         cls,
@@ -176,6 +156,16 @@ class Settings(
         return (
             self.database_url.get_secret_value() if self.database_url else f"sqlite:///{self.home}/sloth.db"
         )
+
+    @property
+    def private_paths(self) -> list[Path]:
+        """Where this host holds Sloth's keys, settings and stores."""
+        places = [str(self.home), os.environ.get("SLOTH_CONFIG")]
+        if self.database.startswith("sqlite"):
+            places.append(self.database.partition(":///")[2].partition("?")[0])
+        if "://" not in (files := self.files.removeprefix("file://")):
+            places.append(files)
+        return [Path(place).absolute() for place in places if place]
 
     @property
     def state_in_home(self) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import re
 import threading
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from sloth.connectors.needed import jdbc_scheme
 from sloth.connectors.table import ANY_FLINK, BUILT_IN, DRIVER, HADOOP, ConnectorPin, factory_of, find_entry
 from sloth.features.connectors.tables import operators_entries
 from sloth.kernel_client.messages import Artifact, ListFactories, Runtime
-from sloth.kernel_client.process import Kernel
+from sloth.kernel_client.planners import Purpose
 from sloth.toolchain import Toolchain
 from sloth.web.context import Context
 
+_LISTING_S = 30
 _REMEMBERED = 1000
 _factories: dict[tuple[object, ...], frozenset[str]] = {}
 _factories_lock = threading.Lock()
@@ -33,10 +34,11 @@ def pin_connectors(session: Session, flink_version: str, needed: Sequence[str]) 
 
 def connector_jars(
     context: Context,
-    kernel: Kernel,
-    runtime: Runtime,
     pins: Mapping[str, ConnectorPin],
+    runtime: Runtime,
     libraries: Sequence[Artifact],
+    project: str,
+    purpose: Purpose,
 ) -> list[Artifact]:
     """The jars to put after `libraries`, less what those or the Flink home hold. Blocks while it fetches."""
     if not pins:
@@ -44,7 +46,12 @@ def connector_jars(
     toolchain = Toolchain(context.stores.settings.cache_dir)
     home = Path(runtime.flink_home) if runtime.flink_home else toolchain.flink_home(runtime.flink_version)
     installed = sorted((home / "lib").glob("*.jar"))
-    present = _present(kernel, installed, libraries)
+    # A Kernel that has run a project's code may say anything, so its answer is kept for that project alone.
+    key = (project, purpose, *installed, *(library.digest for library in libraries))
+    listing = ListFactories(libraries=list(libraries))
+    present = _remembered(
+        key, lambda: context.planners.call(project, purpose, runtime, listing, _LISTING_S).names
+    )
     theirs = [*installed, *(Path(library.path) for library in libraries)]
     jars: list[Path] = []
     for name, pin in sorted(pins.items()):
@@ -87,11 +94,9 @@ def _fetch(toolchain: Toolchain, pin: ConnectorPin) -> list[Path]:
     return toolchain.connector_jars(pin.coordinates, pin.with_dependencies, pin.exclude)
 
 
-def _present(kernel: Kernel, installed: Sequence[Path], libraries: Sequence[Artifact]) -> frozenset[str]:
-    # A Kernel knows the home as it was when it started, and so the answer is that Kernel's.
-    key = (kernel.pid, *installed, *(library.digest for library in libraries))
+def _remembered(key: tuple[object, ...], list_names: Callable[[], list[str]]) -> frozenset[str]:
     if (names := _factories.get(key)) is None:
-        names = frozenset(kernel.call(ListFactories(libraries=list(libraries))).names)
+        names = frozenset(list_names())
         with _factories_lock:
             if len(_factories) >= _REMEMBERED:
                 del _factories[next(iter(_factories))]

@@ -4,10 +4,9 @@ from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.names import place_for
 from sloth.features.sql.service.planner import fetch_for, plan
 from sloth.features.sql.service.programs import Resolved, resolve_script, resolve_version, secrets_of
-from sloth.features.sql.service.turns import KERNEL_WAIT_S, in_turn
+from sloth.features.sql.service.turns import in_turn
 
 __all__ = [
-    "KERNEL_WAIT_S",
     "Resolved",
     "closed_places",
     "fetch_for",

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
 
 from sloth.api.sql import Check, Column, Script, Severity, SqlProblem, Template, Templates
+from sloth.base.errors import Code, Refused
 from sloth.features.connectors.public import missing_connector_advice
 from sloth.features.debug.logic.templates import template
 from sloth.features.inspection.public import with_plan_warnings
@@ -24,9 +25,16 @@ _NO_CONNECTOR = re.compile(r"no connector, format or catalog '(.*?)'\.")
 
 
 async def _inspect(context: Context, script: Resolved, stand_ins: bool) -> Inspected:
-    libraries = await fetch_for(context, script, {} if stand_ins else script.connectors)
-    call = Inspect(program=script.program, libraries=libraries, config=script.config, stand_ins=stand_ins)
-    return await in_turn(lambda: plan(context, script.runtime, call))
+    try:
+        libraries = await fetch_for(context, script, {} if stand_ins else script.connectors)
+        call = Inspect(program=script.program, libraries=libraries, config=script.config, stand_ins=stand_ins)
+        return await in_turn(script, lambda: plan(context, script, call))
+    except Refused as refusal:
+        if refusal.code not in (Code.PROGRAM_FAILED, Code.LIMIT_EXCEEDED):
+            raise
+        return Inspected(
+            problems=[SqlProblem(severity=Severity.ERROR, message=refusal.detail, line=1, column=1)]
+        )
 
 
 def _with_advice(context: Context, flink: str, problem: SqlProblem) -> SqlProblem:

@@ -7,7 +7,9 @@ from functools import cached_property
 from sloth.base.locations import LOCAL, Location, is_disguised
 from sloth.flink.jdbc_urls import objection_to_url
 
-_FOLDER_KEY = re.compile(r"((connector|state)\.)?path|.*(dir|directory|warehouse|location)", re.IGNORECASE)
+FOLDER_KEY = re.compile(
+    r"((connector|state|[0-9]+)\.)?path|.*(dir|directory|warehouse|location)", re.IGNORECASE
+)
 
 
 class ClosedPaths:
@@ -27,7 +29,7 @@ class ClosedPaths:
         for key, value in options.items():
             if of_catalog and (problem := objection_to_url(value)):
                 return problem
-            is_folder = bool(_FOLDER_KEY.fullmatch(key))
+            is_folder = bool(FOLDER_KEY.fullmatch(key))
             if not (is_folder or value.strip().lower().startswith(("/", "file:", "hdfs:"))):
                 continue
             if is_folder and ".." in value and is_disguised(value):
@@ -53,6 +55,14 @@ class ClosedPaths:
         if not text.strip().lower().startswith(("/", "file:")):
             return []
         return [place, Location.of(self._real("/" + "/".join(place.parts)))]
+
+
+def options_in(statement: str) -> dict[str, str]:
+    """Those that it writes as 'key' = 'value', in hints too. A key that is repeated gets a number in front."""
+    found: dict[str, str] = {}
+    for key, value in re.findall(r"'([\w.-]+)'\s*=\s*'([^']*)'", statement):
+        found[f"{len(found)}.{key}" if key in found else key] = value
+    return found
 
 
 def _kind(place: Location) -> str:

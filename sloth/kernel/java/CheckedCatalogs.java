@@ -25,15 +25,17 @@ import org.apache.flink.table.operations.ddl.CreateCatalogOperation;
 public final class CheckedCatalogs {
     private static final String IN_MEMORY = "generic_in_memory";
 
-    /** The statement cannot be judged without a catalog that was not opened. */
+    /** The statement cannot be judged without a catalog that was not opened, or a folder that was not listed. */
     public static final class Unopened extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
     final Set<String> names = new HashSet<>();
+    private final ConnectorGuard.Rule rule;
     private final String emptyFolder;
 
-    CheckedCatalogs(String emptyFolder) {
+    CheckedCatalogs(ConnectorGuard.Rule rule, String emptyFolder) {
+        this.rule = rule;
         this.emptyFolder = emptyFolder;
     }
 
@@ -51,7 +53,7 @@ public final class CheckedCatalogs {
             return false;
         }
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        Map<String, String> harmless = harmless(options);
+        Map<String, String> harmless = rule.canRead(options) ? harmless(options) : null;
         if (harmless == null && !"iceberg".equals(options.get("type"))) {
             // Iceberg's factory is of an older kind, which this would not find.
             FactoryUtil.discoverFactory(loader, CatalogFactory.class, options.get("type"));

@@ -2,6 +2,8 @@ package sloth.runner;
 
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
@@ -20,10 +22,14 @@ public final class ConnectorGuard extends TableModule {
     private static final String ONLY_READ = "datagen|blackhole|print|filesystem|(upsert-)?kafka|jdbc|redis|influxdb"
             + "|mongodb|(opensearch|elasticsearch|hbase)(-.*)?|.*-cdc";
 
-    /** Answered by sloth/flink/sql/closed_paths.py. */
+    /** Answered by sloth/flink/sql/closed_paths.py and reach.py. */
     public interface Rule {
         /** Null if there is none. */
         String objection(Map<String, String> options, boolean ofCatalog);
+
+        boolean needsCluster(Map<String, String> options);
+
+        boolean canRead(Map<String, String> options);
     }
 
     final Rule rule;
@@ -39,7 +45,7 @@ public final class ConnectorGuard extends TableModule {
         super(MODULE);
         this.rule = rule;
         this.emptyFolder = emptyFolder;
-        catalogs = isCheck ? new CheckedCatalogs(emptyFolder) : null;
+        catalogs = isCheck ? new CheckedCatalogs(rule, emptyFolder) : null;
     }
 
     /** Whether a check may call its connector. If not, its options must still be admitted and its connector be there. */
@@ -61,14 +67,36 @@ public final class ConnectorGuard extends TableModule {
         return connector == null;
     }
 
+    /** A start stops planning here if a connector or a catalog would touch files, and leaves it to the JobManager. */
+    void requireNoFiles(Map<String, String> options) {
+        if (catalogs == null && rule.needsCluster(options)) {
+            throw new CheckedCatalogs.Unopened();
+        }
+    }
+
+    /** In a stream, the filesystem connector only lists the partitions that it is to read. */
+    private void requireNoFiles(Context table, boolean listsPartitions) {
+        Map<String, String> options = admitted(table).getOptions();
+        boolean isBatch = table.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.STREAMING;
+        if (!"filesystem".equals(options.get("connector"))) {
+            if (!options.getOrDefault("connector", "").matches(ONLY_READ)) {
+                requireNoFiles(options);
+            }
+        } else if (emptyFolder == null && (isBatch || listsPartitions)) {
+            throw new CheckedCatalogs.Unopened();
+        }
+    }
+
     @Override
     public DynamicTableSource createDynamicTableSource(Context table) {
+        requireNoFiles(table, table.getCatalogTable().isPartitioned());
         return FactoryUtil.createDynamicTableSource(null, table.getObjectIdentifier(), admitted(table),
                 table.getEnrichmentOptions(), table.getConfiguration(), table.getClassLoader(), table.isTemporary());
     }
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context table) {
+        requireNoFiles(table, false);
         DynamicTableSink sink = FactoryUtil.createDynamicTableSink(null, table.getObjectIdentifier(), admitted(table),
                 table.getEnrichmentOptions(), table.getConfiguration(), table.getClassLoader(), table.isTemporary());
         if ("jdbc".equals(table.getCatalogTable().getOptions().get("connector"))) {

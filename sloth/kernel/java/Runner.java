@@ -43,11 +43,23 @@ public final class Runner {
         } else if (run.mainClass == null) {
             run.options.putAll(run.fixedOptions);
             try (SqlPlanner planner = new SqlPlanner(run, options, loader)) {
-                cluster.executeAsync(planner.plan());
+                cluster.executeAsync(admitted(planner.plan()));
             }
         } else {
             startMain(options, abort);
         }
+    }
+
+    /** A Kernel may have seen only part of this plan, and planning it here may have taken long. */
+    private StreamGraph admitted(StreamGraph graph) {
+        String objection = Slots.objection(graph, run.maxSlots);
+        if (objection != null) {
+            throw new Refusal.InvalidSql(objection);
+        }
+        if (run.startByMs != null && System.currentTimeMillis() >= run.startByMs) {
+            throw new Refusal.ProgramFailed("Planning ended only after the deadline, so the job was not started.", null);
+        }
+        return graph;
     }
 
     boolean mainStartedItsJob() {

@@ -170,6 +170,12 @@ public final class SqlPlanner implements Closeable {
         }
         switch (Effect.of(operation, tables)) {
             case IN_MEMORY:
+                if (guard != null) {
+                    guard.requireNoFiles(Options.ofCatalog(operation));
+                    if (Options.areLegacy(Options.ofTable(operation))) {
+                        guard.requireNoFiles(Options.ofTable(operation));
+                    }
+                }
                 if (guard == null || guard.catalogs == null || !guard.catalogs.define(operation, tables)) {
                     tables.executeInternal(operation);
                 }

@@ -9,6 +9,7 @@ from sloth.base.settings import Settings, load_settings
 from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.local.doctor.clusters import CLUSTER, NO_CLUSTER, judge_record, probe_cluster
+from sloth.local.doctor.confinement import CONFINEMENT, CONFINEMENT_REMEDY, probe_confinement
 from sloth.local.doctor.embedded import as_the_roles_see
 from sloth.local.doctor.findings import Check, Finding, Report, Status
 from sloth.local.doctor.masking import masked
@@ -68,6 +69,7 @@ def _findings(settings: Settings) -> list[Finding]:
         Probe(REDIS, REDIS_REMEDY, partial(probe_redis, settings)),
         Probe(_FILES, _FILES_REMEDY, partial(probe_storage, _FILES, settings.files)),
         Probe(JAVA, JAVA_REMEDY, partial(probe_java, settings)),
+        Probe(CONFINEMENT, CONFINEMENT_REMEDY, partial(probe_confinement, settings)),
     ]
     of_sql, catalogue = sql.outcome()
     others += _catalogue_probes(settings, catalogue) if catalogue else []

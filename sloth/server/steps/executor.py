@@ -77,8 +77,14 @@ class Executor:
 
     def begin(self, claim: Claim, swept: bool = False) -> None:
         self._claims[claim.operation_id] = claim
-        # So a flood of starts delays no stop, no other cluster, and no single start that a person waits for.
-        lane = (claim.kind, claim.seen.run and claim.seen.run.cluster, is_in_bulk(), swept)
+        # So a flood of starts delays no stop, no other cluster or project, and no start that a person waits for.
+        lane = (
+            claim.kind,
+            claim.seen.project,
+            claim.seen.run and claim.seen.run.cluster,
+            is_in_bulk(),
+            swept,
+        )
         self._lanes.add(lane, f"step {claim.operation_id}", partial(self._hold, claim))
 
     def finish(self, timeout_s: float) -> None:

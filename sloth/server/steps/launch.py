@@ -5,24 +5,24 @@ that mark with no outcome reports the outcome as unknown, and the Admin looks on
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sloth.base.clock import now
 from sloth.base.crash_points import CrashPoint, reach
 from sloth.base.enums import Outcome
-from sloth.base.errors import Code, OutcomeUnknown, Reason, Refused, SlothError, TryAgain
+from sloth.base.errors import Code, OutcomeUnknown, Reason, Refused, TryAgain
 from sloth.base.ids import RunPaths
 from sloth.jobs.claims import Claim, Fenced, concluding, reading, writing
 from sloth.jobs.driver import Placement
 from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.runs import add_application, hadoop_user_for, record_application_id, state_dir_for
 from sloth.jobs.store.warm_clusters import tidy_again
-from sloth.kernel_client.messages import Discard, RestoreFrom, Submit, Submitted
+from sloth.kernel_client.messages import Planned, RestoreFrom, Submit, Submitted
 from sloth.kernel_client.process import Kernel
 from sloth.server.steps.folders import claim_folder
 from sloth.server.steps.masking import without_secrets
-from sloth.server.steps.plan import Plan, planning, prepare
+from sloth.server.steps.plan import Plan, discard, planning, prepare
 from sloth.server.steps.prewarmed_upgrade import decide_on_preparing
 from sloth.server.steps.restore_points import KERNEL_WAIT_S, choice_if_known, path_to_restore, storage_kernel
 from sloth.server.steps.snapshot_access import require_snapshot, require_within_reach, share_run
@@ -33,12 +33,9 @@ _SEND_WITHIN = timedelta(seconds=3)
 """A Kernel that hears of a submission later than this, from a Server that was frozen, does not send it."""
 _ARRIVES_WITHIN = timedelta(seconds=6)
 _JAR_ARRIVES_WITHIN = timedelta(seconds=30)
-"""On a session cluster a jar's main() runs before its job shows, and goes on when the Kernel dies."""
-
-
-def _discard(kernel: Kernel, run_id: str) -> None:
-    with suppress(SlothError):
-        kernel.call(Discard(run_id=run_id))
+"""On a session cluster a main(), also Sloth's for a script with no plan, runs before its job shows, and goes on
+when the Kernel dies.
+"""
 
 
 def _require_restorable(context: Context, kernel: Kernel, plan: Plan, path: str, user: str | None) -> None:
@@ -61,7 +58,7 @@ def check(context: Context, claim: Claim) -> None:
             # Found out only after the stop, it would leave the job down.
             share_run(kernel, old, plan.cluster, user)
         prepare(context, kernel, plan, paths, context.stores.marks.new_flink_job_id(), user)
-        _discard(kernel, paths.run_id)
+        discard(kernel, paths.run_id)
     reach(CrashPoint.CHECKED)
     with concluding(context.stores, claim, Outcome.SUBMITTED) as held:
         decide_on_preparing(context, held, plan)
@@ -87,9 +84,9 @@ def submit(context: Context, claim: Claim) -> None:
         try:
             if offer and start_warm(context, claim, kernel, plan, run, offer, restore):
                 return
-            prepare(context, kernel, plan, run.paths, run.flink_job_id, user)
+            planned = prepare(context, kernel, plan, run.paths, run.flink_job_id, user, restore=restore)
             reach(CrashPoint.PREPARED)
-            submitted = _send(context, claim, kernel, plan, restore)
+            submitted = _send(context, claim, kernel, plan, planned, restore)
             if submitted.application_id:
                 with writing(context.stores, claim) as held:
                     record_application_id(held.run, submitted.application_id)
@@ -100,7 +97,7 @@ def submit(context: Context, claim: Claim) -> None:
             _conclude_unknown(context, claim, without_secrets(context, claim, unknown.reason))
             return
         except BaseException:
-            _discard(kernel, run.id)
+            discard(kernel, run.id)
             raise
     with concluding(context.stores, claim, Outcome.SUBMITTED) as held:
         held.run.arrived = True
@@ -119,11 +116,11 @@ def _cleaning_up_if_late(context: Context, run: RunRow) -> Iterator[None]:
 
 
 def _send(
-    context: Context, claim: Claim, kernel: Kernel, plan: Plan, restore: RestoreFrom | None
+    context: Context, claim: Claim, kernel: Kernel, plan: Plan, planned: Planned, restore: RestoreFrom | None
 ) -> Submitted:
     with writing(context.stores, claim) as held:
         run, sent_at = held.run, now()
-        slow = plan.version.spec.jar and not run.dedicated
+        slow = not (planned.plan or run.dedicated)
         run.sent_at, run.arrives_by = sent_at, sent_at + (_JAR_ARRIVES_WITHIN if slow else _ARRIVES_WITHIN)
         run.restored_from, run.allow_dropped_state = (
             restore.path if restore else None,
@@ -140,6 +137,7 @@ def _send(
             restore=restore,
             not_after=sent_at + _SEND_WITHIN,
             start_by=held.operation.deadline_at,
+            planned=planned,
         )
         submitted = context.cluster(plan.cluster).launch(
             kernel, Placement(run.paths, run.hadoop_user), submission

@@ -1,17 +1,19 @@
 """Reads what a step needs to plan a version, and makes that into the call that has a Kernel check and plan it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam, func, select
 
 from sloth.api.actions import StartRequest
 from sloth.base.enums import StepKind
+from sloth.base.errors import SlothError
 from sloth.base.ids import RunPaths
 from sloth.features.connectors.service import connector_jars
 from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.programs import artifacts, config_of, program_of, secrets_of
+from sloth.features.sql.service.trust import hadoop_login, require_confinement
 from sloth.flink.sql.placeholders import Values, fill_text
 from sloth.jobs.claims import Claim, Held, hold
 from sloth.jobs.driver import Placement
@@ -27,7 +29,17 @@ from sloth.jobs.store.jobs import SURROUNDINGS, at_size, get_version, preload, r
 from sloth.jobs.store.platform import get_cluster, get_flink
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.jobs.store.record import carry
-from sloth.kernel_client.messages import JarProgram, Prepare, Runtime, WarmTarget
+from sloth.kernel_client.messages import (
+    Discard,
+    JarProgram,
+    Planned,
+    PlanRun,
+    Prepare,
+    RestoreFrom,
+    Runtime,
+    WarmTarget,
+)
+from sloth.kernel_client.planners import Purpose
 from sloth.kernel_client.process import Kernel
 from sloth.web.context import Context
 from sloth.web.runtimes import runtime_of
@@ -66,6 +78,7 @@ class Plan:
     is_check: bool
     carries_on: bool
     """This version has run, and did not get to the end of its input."""
+    has_run: bool
     newest_sent: str
     """The highest id among the job's runs that were sent, or nothing."""
 
@@ -82,10 +95,13 @@ def planning(context: Context, claim: Claim) -> Iterator[tuple[Held, Plan]]:
         claim.seen = held.job if found.serial == held.job.serial else read_job(session, claim.job_id)
         held = hold(session, claim.seen, claim)
         version = at_size(get_version(session, held.job, number), size)
-        yield held, _plan(context, held, version, bool(found.carries_on), found.newest_sent or "")
+        yield held, _plan(context, held, version, found.carries_on, found.newest_sent or "")
 
 
-def _plan(context: Context, held: Held, version: VersionRow, carries_on: bool, newest_sent: str) -> Plan:
+def _plan(
+    context: Context, held: Held, version: VersionRow, carries_on: bool | None, newest_sent: str
+) -> Plan:
+    """`carries_on` is None for a version that has never run."""
     assert version.spec.cluster
     cluster = get_cluster(held.session, version.spec.cluster)
     runtime = runtime_of(get_flink(held.session, version.pins.flink), cluster.spec.hadoop)
@@ -107,7 +123,8 @@ def _plan(context: Context, held: Held, version: VersionRow, carries_on: bool, n
         confined_path=held.operation.restore_path if held.operation.confined else None,
         counted=footprint_of(session, version) if limits_of(session, project).bound_size else None,
         is_check=held.step.kind is StepKind.CHECK,
-        carries_on=carries_on,
+        carries_on=bool(carries_on),
+        has_run=carries_on is not None,
         newest_sent=newest_sent,
     )
 
@@ -126,15 +143,29 @@ def prepare(
     flink_job_id: str,
     user: str | None,
     warm: WarmTarget | None = None,
-) -> None:
-    call = call_for(context, kernel, plan, paths, flink_job_id, user)
-    with context.planners:
-        kernel.call(call.model_copy(update={"target": warm}) if warm else call)
+    restore: RestoreFrom | None = None,
+    is_ahead: bool = False,
+) -> Planned:
+    """The deploying `kernel` then holds the run. The project's own planning Kernel makes the plan."""
+    call = call_for(context, plan, paths, flink_job_id, user)
+    call = call.model_copy(update={"target": warm}) if warm else call
+    defaults = kernel.call(call).defaults
+    if plan.version.spec.jar:
+        return Planned()
+    try:
+        planning = PlanRun(run=call, defaults=defaults, restore=restore, is_ahead=is_ahead)
+        return context.planners.call(plan.project, Purpose.START, plan.runtime, planning)
+    except SlothError:
+        discard(kernel, call.run_id)
+        raise
 
 
-def call_for(
-    context: Context, kernel: Kernel, plan: Plan, paths: RunPaths, flink_job_id: str, user: str | None
-) -> Prepare:
+def discard(kernel: Kernel, run_id: str) -> None:
+    with suppress(SlothError):
+        kernel.call(Discard(run_id=run_id))
+
+
+def call_for(context: Context, plan: Plan, paths: RunPaths, flink_job_id: str, user: str | None) -> Prepare:
     spec, pins, cluster = plan.version.spec, plan.version.pins, plan.cluster.spec
     driver, placement = context.cluster(plan.cluster), Placement(paths, user)
     target = context.portal.call(driver.target, placement, spec.resources, plan.runtime.flink_version)
@@ -143,13 +174,17 @@ def call_for(
         main_class=spec.jar.main_class,
         args=[fill_text(argument, plan.values) for argument in spec.jar.args],
     )
+    if spec.sql and not plan.has_run:
+        require_confinement(context.stores.settings, spec.libraries)
     libraries = artifacts(context, pins.files, spec.libraries)
+    supplied = connector_jars(context, pins.connectors, plan.runtime, libraries, plan.project, Purpose.START)
+    login = hadoop_login(context, plan.runtime, plan.cluster, user, spec.sql or "")
     return Prepare(
         run_id=paths.run_id,
         flink_job_id=flink_job_id,
         name=f"{plan.project}/{plan.job}",
-        program=jar or program_of(spec, pins, plan.values, plan.closed),
-        libraries=libraries + connector_jars(context, kernel, plan.runtime, pins.connectors, libraries),
+        program=jar or program_of(spec, pins, plan.values, plan.closed, login),
+        libraries=libraries + supplied,
         ship_files=artifacts(context, pins.files, spec.ship_files),
         parallelism=spec.parallelism,
         config=config_of(plan.cluster, spec, plan.values, pins.time_zone),

@@ -58,8 +58,10 @@ def prewarm(context: Context, claim: Claim) -> None:
     with context.kernels.lease(plan.runtime, KERNEL_WAIT_S) as kernel:
         zone = _reserve(context, claim, plan, user) or _launch(context, claim, kernel, plan, user, ahead)
         paths = RunPaths(state_dir_for(plan.cluster, user), claim.job_id, ahead.run_id)
-        # The Kernel keeps the plan, and `submit` finds it there if the same Server takes that step.
-        prepare(context, kernel, plan, paths, ahead.flink_job_id, user, WarmTarget(time_zone=zone))
+        # The planning Kernel keeps the plan, and `submit` finds it there if the same Server takes that step.
+        prepare(
+            context, kernel, plan, paths, ahead.flink_job_id, user, WarmTarget(time_zone=zone), is_ahead=True
+        )
     with concluding(context.stores, claim, Outcome.SUBMITTED):
         pass
 
@@ -103,7 +105,7 @@ def _launch(
             end_warm_cluster(warm)
         warm = add_warm_cluster(held.session, plan.cluster, shape, held.operation)
     try:
-        like = call_for(context, kernel, plan, warm.paths, ahead.flink_job_id, user)
+        like = call_for(context, plan, warm.paths, ahead.flink_job_id, user)
         bring_up(context, kernel, warm, like, ahead.until)
     except SlothError as error:
         give_up(context, warm.id, without_secrets(context, claim, error.reason))

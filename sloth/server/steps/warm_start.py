@@ -67,7 +67,9 @@ def start_warm(
     """Whether the step is concluded. If not, nothing has changed, and the run goes the ordinary way."""
     target = WarmTarget(time_zone=offer.time_zone)
     try:
-        prepare(context, kernel, plan, run.paths, run.flink_job_id, run.hadoop_user, target)
+        planned = prepare(
+            context, kernel, plan, run.paths, run.flink_job_id, run.hadoop_user, target, restore
+        )
     except Refused:
         return False  # If the job itself is at fault, the ordinary way says so.
     reach(CrashPoint.PREPARED)
@@ -81,11 +83,11 @@ def start_warm(
         door = Door(url=warm.flink_url, warm_cluster_id=warm.id, key=vault.open(warm.key))
         hand_over(warm, held.run)
         held.run.sent_at, deadline_at = now(), held.operation.deadline_at
-        held.run.arrives_by = now() + (_JAR_ARRIVES_WITHIN if plan.version.spec.jar else _ARRIVES_WITHIN)
+        held.run.arrives_by = now() + (_ARRIVES_WITHIN if planned.plan else _JAR_ARRIVES_WITHIN)
         held.run.restored_from = restore.path if restore else None
         held.run.allow_dropped_state = plan.request.allow_dropped_state
     reach(CrashPoint.MARKED_SENT)
-    submission = Submit(run_id=run.id, restore=restore, not_after=deadline_at, door=door)
+    submission = Submit(run_id=run.id, restore=restore, not_after=deadline_at, door=door, planned=planned)
     try:
         kernel.call(submission, max((deadline_at - now()).total_seconds(), 0) + 60)
     except (TryAgain, OutcomeUnknown) as error:

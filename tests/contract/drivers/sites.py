@@ -12,13 +12,13 @@ from sloth.base.ids import Marks
 from sloth.base.settings import Settings
 from sloth.drivers.registry import connect_clusters
 from sloth.kernel_client.messages import Runtime
-from sloth.kernel_client.pool import KernelPool
 from sloth.toolchain import DEFAULT_FLINK
 from tests.simulation.installation import CLUSTERS, fresh_database
 from tests.simulation.kernel import SimulatedKernels
 from tests.simulation.network import SimulatedHttp
 from tests.simulation.scheduler import Scheduler
 from tests.simulation.world import World
+from tests.support.kernels import Kernels
 from tests.support.services import CACHE_DIR
 
 _PATIENCE_S = 300
@@ -45,7 +45,7 @@ def real_site(spec, home):
     settings = Settings(home=home, cache_dir=CACHE_DIR, kernel_call_timeout_s=_PATIENCE_S)
     runtime = Runtime(flink_version=DEFAULT_FLINK, hadoop=spec.hadoop)
     with (
-        closing(KernelPool(settings, lambda: None)) as pool,
+        closing(Kernels(settings)) as pool,
         pool.lease(runtime, _PATIENCE_S) as kernel,
         start_blocking_portal() as portal,
     ):

@@ -1,19 +1,14 @@
-"""What a debug run computes. One Kernel of each version serves all, where a Server would use each only once."""
-
-from contextlib import closing
+"""What a debug run computes."""
 
 import pytest
 
 from sloth.base.errors import Code, Refused
-from sloth.base.settings import Settings
 from sloth.flink.sql.columns import Reading
 from sloth.kernel_client.messages import Artifact, Runtime, SqlProgram
+from sloth.kernel_client.planners import Purpose
 from sloth.kernel_client.sql_messages import Debug, SampleFile
-from sloth.kernel_client.temporary import TemporaryKernels
 from sloth.toolchain import DEFAULT_FLINK
 from tests.support.jars import library_jar
-from tests.support.services import CACHE_DIR
-from tests.support.waiting import wait_for
 
 ORDERS = """
 CREATE TABLE orders (
@@ -37,14 +32,8 @@ def version(request):
 
 
 @pytest.fixture(scope="module")
-def kernel(version, toolchain, tmp_path_factory):
-    settings = Settings(home=tmp_path_factory.mktemp("a home"), cache_dir=CACHE_DIR, debug_spares=0)
-    with (
-        closing(TemporaryKernels(settings, lambda: None)) as kernels,
-        kernels.use(Runtime(flink_version=version)) as kernel,
-    ):
-        wait_for(lambda: kernel.has_served or kernel.refusal, 200, "the Kernel")
-        assert not kernel.refusal
+def kernel(version, pool):
+    with pool.planners.lease("debugging", Purpose.DEBUG, Runtime(flink_version=version), 300) as kernel:
         yield kernel
 
 

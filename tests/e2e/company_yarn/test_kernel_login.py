@@ -8,9 +8,9 @@ from sloth.base.errors import Code, Refused, TryAgain
 from sloth.base.settings import Settings
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.kernel_client.messages import ListDirectory, RemoveHaNodes, Runtime
-from sloth.kernel_client.pool import KernelPool
 from sloth.toolchain import DEFAULT_FLINK
 from tests.support.company_yarn import USER
+from tests.support.kernels import Kernels
 from tests.support.services import CACHE_DIR
 
 pytestmark = [pytest.mark.yarn, pytest.mark.long]
@@ -28,7 +28,7 @@ def kernel(company, keytab, tmp_path_factory):
     runtime = Runtime(
         flink_version=DEFAULT_FLINK, hadoop=Hadoop(conf_dir=str(company.conf_dir), kerberos=login)
     )
-    with closing(KernelPool(settings, lambda: None)) as pool, pool.lease(runtime, 300) as kernel:
+    with closing(Kernels(settings)) as pool, pool.lease(runtime, 300) as kernel:
         yield kernel
 
 

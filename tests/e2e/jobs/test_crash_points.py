@@ -112,7 +112,7 @@ def killed(scene):
         try:
             hold_all(scene, cases)
             if victim == "kernel":
-                (kernel,) = stack.of_kind("server")[0].kernels()
+                (kernel,) = stack.of_kind("server")[0].deploying_kernels()
                 kernel.kill()
                 wait_for(lambda: not kernel.is_running(), 30, "the Kernel to be gone")
             else:

@@ -189,7 +189,7 @@ def test_a_start_with_no_admin_ends_as_soon_as_one_is_back_even_past_its_deadlin
 
 def test_a_hung_kernel_is_replaced_and_the_start_goes_through(scene):
     name = scene.counting()
-    (kernel,) = scene.stack.of_kind("server")[0].kernels()
+    (kernel,) = scene.stack.of_kind("server")[0].deploying_kernels()
     kernel.suspend()
 
     scene.client.start(name)

@@ -17,7 +17,7 @@ ENDLESS = NUMBERS + "SELECT COUNT(*) FROM t a, t b, t c WHERE a.n + b.n > c.n"
 
 @pytest.fixture(scope="module")
 def stack(zookeeper, redis, postgres, flink):
-    with Stack(zookeeper, redis, postgres.create_database(), debug_spares=1, debug_heap="400m") as stack:
+    with Stack(zookeeper, redis, postgres.create_database(), debug_heap="400m") as stack:
         stack.register("local", flink)
         yield stack
 
@@ -28,14 +28,13 @@ def scene(stack, tmp_path):
         yield own
 
 
-def spare(stack):
-    return wait_for(
-        lambda: [p["pid"] for p in stack.processes("debug_kernel") if p["ready"]], 200, "a spare"
-    )[0]
+def debugging(stack):
+    return wait_for(lambda: [p["pid"] for p in stack.processes("debug_kernel") if p["ready"]], 200, "a run")[
+        0
+    ]
 
 
-def test_a_run_takes_the_warm_kernel_which_is_gone_afterwards_with_the_files(stack):
-    warm = spare(stack)
+def test_a_run_leaves_none_of_its_files(stack):
     files = {
         "sql": ("job.sql", NUMBERS + "SELECT SUM(n) FROM t"),
         "input.t": ("t.csv", "N\n1\n2\n".encode("utf-16")),
@@ -44,16 +43,17 @@ def test_a_run_takes_the_warm_kernel_which_is_gone_afterwards_with_the_files(sta
     run = answer.json()
     assert (answer.status_code, run["status"], run["outputs"][0]["rows"]) == (200, "succeeded", [[3]])
     assert run["log"].splitlines()[0] == "Read 2 rows of t from t.csv."
-    wait_for(lambda: not psutil.pid_exists(warm), 30, "the Kernel to go")
     wait_for(lambda: not list(stack.home.glob("file-copies/samples-*")), 30, "the files to go")
+    assert not list(stack.home.glob("kernels/*/files/*"))
     assert stack.http.delete(f"/projects/default/sql/debug-runs/{run['id']}").json() == run
     problem(stack.http.get(f"/projects/{stack.new_project()}/sql/debug-runs/{run['id']}"), 404, "not_found")
 
 
 @pytest.mark.long
 def test_a_job_starts_and_stops_beside_a_run_which_another_server_then_cancels(stack, scene):
-    warm, client = spare(stack), scene.client
+    client = scene.client
     run = client.debug(ENDLESS, {"t": ROWS}, wait=False, timeout_s=600)
+    warm = debugging(stack)
     client.start(name := scene.save(sql=IDLE_SQL))
     client.stop(name)
     stack.wait_until_ready(other := stack.add("server", SLOTH_DEBUG_SPARES="0"))

@@ -14,9 +14,9 @@ from sloth.features.alerts.logic.rules import RuleSpec
 from sloth.features.alerts.routes.parameters import absent, changing, require_room
 from sloth.features.alerts.service.channels.urls import check_port, service_for
 from sloth.features.alerts.service.deliveries import end_delivery
-from sloth.features.alerts.service.own_ports import closed_ports
 from sloth.features.alerts.tables import ChannelRow, DeliveryRow, RuleRow
 from sloth.features.catalog.public import require_shared_key
+from sloth.features.network.public import closed_ports
 from sloth.jobs.store.platform import get_project
 from sloth.web.etags import answer_of
 from sloth.web.needs import OWNER, VIEWER

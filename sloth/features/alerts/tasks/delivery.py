@@ -14,8 +14,8 @@ from sloth.features.alerts.service.channels.rate_limit import Pace, pace_of
 from sloth.features.alerts.service.channels.sender import send_message
 from sloth.features.alerts.service.channels.urls import load_services, service_for
 from sloth.features.alerts.service.deliveries import claim, put_off, record_attempt
-from sloth.features.alerts.service.own_ports import closed_ports
 from sloth.features.alerts.tables import DeliveryRow
+from sloth.features.network.public import closed_ports
 from sloth.jobs.stores import Stores
 
 log = structlog.get_logger()

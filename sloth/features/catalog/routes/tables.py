@@ -15,7 +15,7 @@ from sloth.base.errors import Code, Refused
 from sloth.base.fields import Text
 from sloth.features.catalog.service.uses import require_unused, users_of
 from sloth.features.catalog.tables import TableRow, Use
-from sloth.features.sql.public import Resolved, fetch_for, in_turn, plan, resolve_script
+from sloth.features.sql.public import Resolved, in_turn, plan, resolve_script
 from sloth.flink.sql.limits import require_within_limits
 from sloth.flink.sql.references import references
 from sloth.flink.sql.script import Mistake, StatementKind, split_script, words_of
@@ -131,10 +131,9 @@ async def put_table(
 ) -> Table:
     """Saved versions keep the definition that they pinned. Save a job again to give it the new one."""
     script, depends_on = await run_in_threadpool(_resolve, context, project, name, request)
-    await fetch_for(context, script, {})
 
     def put() -> Table:
-        parsed = plan(context, script.runtime, DescribeTable(program=script.program, name=name)).table
+        parsed = plan(context, script, DescribeTable(program=script.program, name=name)).table
         with context.stores.database.write() as session:
             lock_project(session, project)
             present = session.get(TableRow, (project, name))
@@ -156,7 +155,7 @@ async def put_table(
                 raise _standing_on_itself(name)
             return _answer(session, row, principal)
 
-    return tagged(response, await in_turn(put))
+    return tagged(response, await in_turn(script, put))
 
 
 def _below(session: Session, project: str, names: list[str]) -> set[str]:

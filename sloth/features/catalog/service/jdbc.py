@@ -1,8 +1,5 @@
 """Asks a Kernel for a database's table. Passwords go to the Kernel, and into no answer."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from sloth.api.catalog import DdlRequest, JdbcSource
@@ -14,19 +11,13 @@ from sloth.features.catalog.logic.ddl import Draft, passwords_in, refuse_passwor
 from sloth.features.catalog.logic.jdbc_types import draft_from_jdbc
 from sloth.features.catalog.tables import VariableRow
 from sloth.features.connectors.public import jdbc_driver_jars
-from sloth.features.sql.public import resolve_script
+from sloth.features.sql.public import plan, resolve_script
 from sloth.flink.jdbc_urls import objection_to_url
 from sloth.flink.sql.placeholders import PLACEHOLDER, Values, fill_text, secret_names, variable_names
 from sloth.jobs.projects.secret_hosts import jdbc_addresses, require_allowed
 from sloth.jobs.projects.secrets import hosts_of, revealed
 from sloth.kernel_client.messages import JdbcTable, ReadJdbcTable
 from sloth.web.context import Context
-
-MAX_AT_ONCE = 4
-"""Each holds one of the threads that every route shares, for as long as its database is silent."""
-
-_KERNEL_WAIT_S = 60
-_places = threading.BoundedSemaphore(MAX_AT_ONCE)
 
 
 def draft_from_database(context: Context, project: str, request: DdlRequest, source: JdbcSource) -> Draft:
@@ -49,8 +40,7 @@ def draft_from_database(context: Context, project: str, request: DdlRequest, sou
         if objection := objection_to_url(url):
             raise Refused(Code.INVALID_REQUEST, f"jdbc.url: {objection}")
         _require_hosts(context, project, source, url)
-        with _place():
-            table = _read(context, project, request, call)
+        table = _read(context, project, request, call)
     except SlothError as error:
         hidden = [*values.secrets.values(), *passwords_in(url), call.password or ""]
         raise type(error)(error.code, masked(error.detail, hidden)) from None
@@ -82,21 +72,9 @@ def _require_hosts(context: Context, project: str, source: JdbcSource, url: str)
     require_allowed(hosts, jdbc_addresses(url))
 
 
-@contextmanager
-def _place() -> Iterator[None]:
-    if not _places.acquire(blocking=False):
-        detail = f"This Server is already reading {MAX_AT_ONCE} databases. Try again in a few seconds."
-        raise Refused(Code.TOO_MANY_REQUESTS, detail)
-    try:
-        yield
-    finally:
-        _places.release()
-
-
 def _read(context: Context, project: str, request: DdlRequest, call: ReadJdbcTable) -> JdbcTable:
     resolved = resolve_script(
         context, project, Script(sql="", flink=request.flink, libraries=request.libraries)
     )
     libraries = [*resolved.libraries, *jdbc_driver_jars(context, call.url)]
-    with context.kernels.lease(resolved.runtime, _KERNEL_WAIT_S) as kernel:
-        return kernel.call(call.model_copy(update={"libraries": libraries}))
+    return plan(context, resolved, call.model_copy(update={"libraries": libraries}))

@@ -5,22 +5,22 @@ import time
 from collections import deque
 
 from sloth.api.base import Reason
-from sloth.base.errors import Code, Refused, SlothError, TryAgain
+from sloth.base.errors import Code, Refused, SlothError
 from sloth.features.debug.service.records import Outcome
-from sloth.kernel_client.process import Kernel
+from sloth.kernel_client.planning_kernel import PlanningKernel
 from sloth.kernel_client.sql_messages import LOG_BEGINS, LOG_ENDS, Debug, Debugged
 
-_WARM_UP_S = 300
+_WARM_UP_S = 120
 _LOG_LINES = 500
 """How many of a log's first lines are kept, and how many of its last."""
 
 
 class Attempt:
-    def __init__(self, call: Debug, timeout_s: float, heap: str) -> None:
+    def __init__(self, call: Debug, timeout_s: float) -> None:
         self._call = call
         self._timeout_s = timeout_s
-        self._heap = heap
-        self._kernel: Kernel | None = None
+        self._kernel: PlanningKernel | None = None
+        self._holding = threading.Lock()
         self._began_at: float | None = None
         self._first: list[str] = []
         self._last: deque[str] = deque(maxlen=_LOG_LINES)
@@ -34,36 +34,34 @@ class Attempt:
         return self._began_at is not None and time.monotonic() > self._began_at + self._timeout_s
 
     def stop(self) -> None:
-        self.is_stopped = True
-        if self._kernel:
-            self._kernel.kill()
+        with self._holding:
+            self.is_stopped = True
+            if self._kernel:
+                self._kernel.end(self._why_stopped())
 
-    def run(self, kernel: Kernel) -> Outcome:
-        self._kernel, kernel.on_output = kernel, self._note
+    def run(self, kernel: PlanningKernel) -> Outcome:
+        with self._holding:
+            self._kernel, kernel.on_output = kernel, self._note
         try:
-            while not kernel.has_served and not self.is_stopped and not kernel.ended.wait(0.02):
-                pass
-            if self.is_stopped or kernel.refusal:
-                raise kernel.refusal or Refused(Code.CANCELLED, "The run was stopped before it began.")
+            if self.is_stopped:
+                raise self._why_stopped()
             outcome = _outcome(kernel.call(self._call, _WARM_UP_S + self._timeout_s))
-        except TryAgain:
-            kernel.kill()
-            kernel.ended.wait(5)
-            outcome = Outcome(error=self._why_it_ended())
         except SlothError as error:
             outcome = Outcome(error=Reason(code=error.code, detail=error.detail))
-        if self._began_at and not kernel.is_gone:
+        finally:
+            # The Kernel goes on to serve the project's next run, which a late stop must not end.
+            with self._holding:
+                self._kernel = None
+        if not kernel.is_gone:
             self._log_is_whole.wait(2)
+        kernel.on_output = None
         return outcome.model_copy(update={"log": self._log()})
 
-    def _why_it_ended(self) -> Reason:
+    def _why_stopped(self) -> Refused:
         if self.is_overdue:
             detail = f"The run took more than {self._timeout_s:g} s. Give fewer rows, or a longer timeout_s."
-        elif "OutOfMemoryError" in self._log():
-            detail = f"The run needs more than its {self._heap} of memory. Give fewer rows."
-        else:
-            return Reason(code=Code.KERNEL_UNAVAILABLE, detail="The run's Kernel ended early. Read the log.")
-        return Reason(code=Code.LIMIT_EXCEEDED, detail=detail)
+            return Refused(Code.LIMIT_EXCEEDED, detail)
+        return Refused(Code.CANCELLED, "The run was stopped.")
 
     def _note(self, line: str) -> None:
         if line == LOG_BEGINS and self._began_at is None:

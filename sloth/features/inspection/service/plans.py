@@ -41,7 +41,7 @@ def _queries(context: Context, deployed: Deployed, allowance: Allowance) -> Gath
 def _plan(context: Context, deployed: Deployed) -> list[Sink]:
     script = resolve_version(context, deployed.version)
     call = Inspect(program=script.program, libraries=script.libraries, config=script.config, stand_ins=True)
-    found = plan(context, script.runtime, call)
+    found = plan(context, script, call)
     if found.plan is None:
         worst = min(found.problems, key=lambda problem: problem.severity != Severity.ERROR)
         detail = f"The script cannot be planned without its connectors. Line {worst.line}: {worst.message}"

@@ -15,7 +15,7 @@ from sloth.features.inspection.logic.items import Area, Gap, Subject
 from sloth.features.inspection.logic.runner import threshold
 from sloth.features.inspection.service.deployed import Deployed, Revealed
 from sloth.features.inspection.service.gaps import Allowance, Gathered, guarded
-from sloth.features.sql.public import KERNEL_WAIT_S, closed_places
+from sloth.features.sql.public import closed_places
 from sloth.flink.sql.closed_paths import ClosedPaths
 from sloth.jobs.logic.states import AT_REST
 from sloth.jobs.spec.passwords import Passwords
@@ -24,6 +24,7 @@ from sloth.jobs.store.needed_snapshots import needed_paths
 from sloth.jobs.store.platform import clusters
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.kernel_client.messages import FindSnapshots, ListDirectory, MeasureFiles, Reply, StorageCall
+from sloth.kernel_client.planners import WAIT_S
 from sloth.web.context import Context
 from sloth.web.runtimes import storage_runtime
 
@@ -76,7 +77,7 @@ class Storage:
         self._allowance.require()
         with self._database.read() as session:
             runtime = storage_runtime(session, self._clusters[cluster or ""])
-        with self._context.kernels.lease(runtime, KERNEL_WAIT_S) as kernel:
+        with self._context.kernels.lease(runtime, WAIT_S) as kernel:
             return kernel.call(call)
 
     def _measure(self, cluster: str | None, call: MeasureFiles) -> Files | None:

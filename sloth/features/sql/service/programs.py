@@ -8,6 +8,7 @@ from sloth.connectors.table import ConnectorPin
 from sloth.features.connectors.public import pin_connectors
 from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.names import file_digests, names_in, place_for, plain_texts
+from sloth.features.sql.service.trust import hadoop_login, require_confinement
 from sloth.features.sql.service.zones import host_zone, named_zone, with_zone
 from sloth.flink.reserved_options import check_options
 from sloth.flink.sql.placeholders import Values, fill_known_variables, fill_text, secret_names, unresolved
@@ -20,7 +21,8 @@ from sloth.jobs.spec.options import chosen_options
 from sloth.jobs.store.job_tables import JobRow, VersionRow
 from sloth.jobs.store.platform import get_flink, get_project
 from sloth.jobs.store.platform_tables import ClusterRow
-from sloth.kernel_client.messages import Artifact, Runtime, SqlProgram
+from sloth.jobs.store.runs import hadoop_user_for
+from sloth.kernel_client.messages import Artifact, HadoopLogin, Runtime, SqlProgram
 from sloth.web.context import Context
 from sloth.web.runtimes import runtime_of
 
@@ -29,6 +31,7 @@ from sloth.web.runtimes import runtime_of
 class Resolved:
     """A secret is its own placeholder here. Only a submission reads one."""
 
+    project: str
     runtime: Runtime
     program: SqlProgram
     libraries: list[Artifact]
@@ -42,6 +45,7 @@ def resolve_script(context: Context, project: str, script: Script, need_secrets:
     with context.stores.database.read() as session:
         get_project(session, project)
         cluster, flink = place_for(session, project, script.cluster, script.flink)
+        user = hadoop_user_for(session, project, cluster)
         digests = file_digests(session, project, script.libraries)
         connectors = pin_connectors(session, flink.version, names.connectors)
         secrets = existing_secrets(session, project, names.secrets) if need_secrets else names.secrets
@@ -49,14 +53,17 @@ def resolve_script(context: Context, project: str, script: Script, need_secrets:
     values = Values(names.variables, unresolved(secrets))
     own = {key: fill_text(value, values) for key, value in script.config.items()}
     zone = named_zone(cluster.spec, flink.home, own) or host_zone()
+    require_confinement(context.stores.settings, script.libraries)
     return Resolved(
-        runtime=runtime_of(flink, cluster.spec.hadoop),
+        project=project,
+        runtime=(runtime := runtime_of(flink, cluster.spec.hadoop)),
         program=SqlProgram(
             script=script.sql,
             tables=names.tables,
             variables=names.variables,
             secrets=unresolved(secrets),
             closed=closed,
+            login=hadoop_login(context, runtime, cluster, user, script.sql),
         ),
         libraries=artifacts(context, digests, script.libraries),
         config=cluster.spec.config | with_zone(own, zone),
@@ -68,11 +75,14 @@ def resolve_version(context: Context, version: VersionRow) -> Resolved:
     spec, pins = version.spec, version.pins
     with context.stores.database.read() as session:
         cluster, flink = session.get_one(ClusterRow, spec.cluster), get_flink(session, pins.flink)
-        grants_of(session, session.get_one(JobRow, version.job_id).project).require_cluster(cluster.name)
+        project = session.get_one(JobRow, version.job_id).project
+        grants_of(session, project).require_cluster(cluster.name)
         closed = closed_places(session, context.stores.settings)
     values = Values(pins.variables, unresolved(secrets_of(spec, pins)))
     config = config_of(cluster, spec, values, pins.time_zone)
+    require_confinement(context.stores.settings, spec.libraries)
     return Resolved(
+        project=project,
         runtime=runtime_of(flink, cluster.spec.hadoop),
         program=program_of(spec, pins, values, closed),
         libraries=artifacts(context, pins.files, spec.libraries),
@@ -85,13 +95,16 @@ def secrets_of(spec: Definition, pins: Pins) -> list[str]:
     return secret_names(*placeholders_of(spec.sql or "", *pins.tables.values()), *plain_texts(spec))
 
 
-def program_of(spec: Definition, pins: Pins, values: Values, closed: list[str]) -> SqlProgram:
+def program_of(
+    spec: Definition, pins: Pins, values: Values, closed: list[str], login: HadoopLogin | None = None
+) -> SqlProgram:
     return SqlProgram(
         script=spec.sql or "",
         tables=needed_tables(spec.sql or "", pins.variables, pins.tables.get) if pins.tables else {},
         variables=pins.variables,
         secrets=dict(values.secrets),
         closed=closed,
+        login=login,
     )
 
 

@@ -15,7 +15,7 @@ import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 
-/** The Flink cluster inside a temporary Kernel. It runs one job at a time, and listens only on loopback. */
+/** The Flink cluster inside a planning Kernel. It runs one job at a time, and listens only on loopback. */
 public final class TrialCluster {
     /** The task that hosts it is in this JVM, so it is not sent there. */
     static volatile Lockstep lockstep;

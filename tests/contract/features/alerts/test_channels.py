@@ -15,11 +15,11 @@ from sloth.base.errors import Refused, SlothError, TryAgain
 from sloth.base.settings import Settings
 from sloth.features.alerts.logic.messages import Message
 from sloth.features.alerts.logic.notices import News
-from sloth.features.alerts.service.channels.ports import ClosedPorts, Endpoint
 from sloth.features.alerts.service.channels.rate_limit import pace_of
 from sloth.features.alerts.service.channels.sender import send_message
 from sloth.features.alerts.service.channels.urls import check_port, service_for
-from sloth.features.alerts.service.own_ports import of_settings
+from sloth.features.network.own_ports import of_settings
+from sloth.features.network.ports import ClosedPorts, Endpoint
 from tests.support.receivers import TOKEN, Mailbox, Webhook
 from tests.support.waiting import wait_for
 

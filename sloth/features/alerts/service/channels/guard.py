@@ -17,7 +17,7 @@ from functools import cache
 from typing import Any
 
 from sloth.base.allowed_hosts import AllowedHosts
-from sloth.features.alerts.service.channels.ports import ClosedPorts, closed_port
+from sloth.features.network.public import ClosedPorts
 
 _WATCHED = frozenset(
     (
@@ -132,3 +132,7 @@ def keep_libraries_quiet() -> None:
     logging.getLogger("apprise").addHandler(_Listener())
     logging.getLogger("apprise").setLevel(logging.DEBUG)
     warnings.filterwarnings("ignore", "Unverified HTTPS request")
+
+
+def closed_port(listener: str) -> str:
+    return f"a port of {listener}, which no channel may reach. Give the address of the receiver."

@@ -11,8 +11,8 @@ from sloth.features.alerts.logic.messages import Message
 from sloth.features.alerts.logic.notices import News
 from sloth.features.alerts.service.channels.answers import collecting_answers, refusal_in
 from sloth.features.alerts.service.channels.guard import Guard
-from sloth.features.alerts.service.channels.ports import ClosedPorts
 from sloth.features.alerts.service.channels.urls import module_of
+from sloth.features.network.public import ClosedPorts
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from sloth.base.allowed_hosts import AllowedHosts
 from sloth.base.errors import Code, Refused
-from sloth.features.alerts.service.channels.guard import keep_libraries_quiet
-from sloth.features.alerts.service.channels.ports import ClosedPorts, closed_port
+from sloth.features.alerts.service.channels.guard import closed_port, keep_libraries_quiet
+from sloth.features.network.public import ClosedPorts
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

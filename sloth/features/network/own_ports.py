@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from sloth.base.errors import TryAgain
 from sloth.base.hadoop_conf import service_addresses
 from sloth.base.settings import Settings
-from sloth.features.alerts.service.channels.ports import ClosedPorts, Endpoint
 from sloth.features.metrics.public import newest_cluster_sample
+from sloth.features.network.ports import ClosedPorts, Endpoint
 from sloth.jobs.logic.warm_pool import UNTAKEN
 from sloth.jobs.processes import live_processes
 from sloth.jobs.store.platform_tables import ClusterRow
@@ -25,12 +25,12 @@ _SLOTH, _CLUSTER = "Sloth itself", "one of Sloth's clusters"
 _USUAL_PORTS = {"http": 80, "https": 443, "redis": 6379, "rediss": 6379, "hdfs": 8020}
 _ZOOKEEPER_PORT = 2181
 _EVERY_HOST = "0.0.0.0"
-_NODE_PORTS = (8040, 8042, 8044, 9864, 9865, 9866, 9867)
-"""Hadoop's defaults for NodeManagers and DataNodes, which a client's configuration seldom names."""
-_MASTER_PORTS = (8020, 8030, 8031, 8032, 8033)
+# Hadoop's defaults, which a client's configuration seldom names.
+_YARN_PORTS = (8030, 8031, 8032, 8033, 8040, 8042, 8044)
+_HDFS_PORTS = (8020, 9864, 9865, 9866, 9867)
 
 
-def closed_ports(stores: Stores) -> ClosedPorts:
+def closed_ports(stores: Stores, with_hdfs: bool = True) -> ClosedPorts:
     with stores.database.read() as session:
         clusters = session.scalars(select(ClusterRow).filter_by(deleted_at=None)).all()
         nodes = {cluster.name: _nodes(session, cluster.name) for cluster in clusters}
@@ -38,13 +38,15 @@ def closed_ports(stores: Stores) -> ClosedPorts:
             *session.scalars(select(RunRow.flink_url).filter_by(ended_at=None).distinct()),
             *session.scalars(select(WarmClusterRow.flink_url).where(WarmClusterRow.state.in_(UNTAKEN))),
         ]
-    found = [*of_settings(stores.settings), *_at(_CLUSTER, jobmanagers), *_of_processes(stores)]
+    found = [*of_settings(stores.settings), *endpoints_at(_CLUSTER, jobmanagers), *_of_processes(stores)]
     for cluster in clusters:
-        found += _of_cluster(cluster, nodes[cluster.name])
+        found += _of_cluster(cluster, nodes[cluster.name], with_hdfs)
     return ClosedPorts(found)
 
 
-def _at(what: str, addresses: Iterable[str | None], usual_port: int | None = None) -> Iterator[Endpoint]:
+def endpoints_at(
+    what: str, addresses: Iterable[str | None], usual_port: int | None = None
+) -> Iterator[Endpoint]:
     """Each is a URL or host:port."""
     for address in filter(None, addresses):
         with suppress(ValueError):
@@ -54,21 +56,21 @@ def _at(what: str, addresses: Iterable[str | None], usual_port: int | None = Non
 
 
 def _quorum(what: str, hosts: str) -> Iterator[Endpoint]:
-    return _at(what, re.split(r"\s*,\s*", hosts.strip()), _ZOOKEEPER_PORT)
+    return endpoints_at(what, re.split(r"\s*,\s*", hosts.strip()), _ZOOKEEPER_PORT)
 
 
 def of_settings(settings: Settings) -> Iterator[Endpoint]:
     yield from _of_database(settings.database)
     yield from _quorum("Sloth's ZooKeeper", settings.zookeeper)
-    yield from _at("Sloth's Redis", [settings.redis_url.get_secret_value()])
-    yield from _at("Sloth's file store", [settings.files] if "://" in settings.files else [])
+    yield from endpoints_at("Sloth's Redis", [settings.redis_url.get_secret_value()])
+    yield from endpoints_at("Sloth's file store", [settings.files] if "://" in settings.files else [])
     if settings.log_store_url:
-        yield from _at("Sloth's log store", [settings.log_store_url.get_secret_value()])
+        yield from endpoints_at("Sloth's log store", [settings.log_store_url.get_secret_value()])
     yield from (
         Endpoint(_SLOTH, settings.host, port) for port in (settings.port, settings.admin_port) if port
     )
     # On a web port it is a proxy, whose address other sites may share and which anybody can call.
-    yield from (each for each in _at(_SLOTH, [settings.public_url]) if each.port not in (80, 443))
+    yield from (each for each in endpoints_at(_SLOTH, [settings.public_url]) if each.port not in (80, 443))
 
 
 def _of_database(address: str) -> Iterator[Endpoint]:
@@ -80,14 +82,14 @@ def _of_database(address: str) -> Iterator[Endpoint]:
     for port in (str(url.port or os.environ.get("PGPORT", 5432)), *ports):
         if port.isdigit():
             yield Endpoint(what, url.host or os.environ.get("PGHOST", "localhost"), int(port))
-            yield from _at(what, hosts, int(port))
+            yield from endpoints_at(what, hosts, int(port))
 
 
 def _of_processes(stores: Stores) -> Iterator[Endpoint]:
     # An alert must go out while ZooKeeper is down too.
     with suppress(TryAgain):
         for process in live_processes(stores.zookeeper):
-            for server in _at(_SLOTH, [process.url]):
+            for server in endpoints_at(_SLOTH, [process.url]):
                 yield from (server, Endpoint(_SLOTH, process.host, server.port))
             if stores.settings.admin_port:
                 yield Endpoint(_SLOTH, process.host, stores.settings.admin_port)
@@ -98,20 +100,23 @@ def _nodes(session: Session, cluster: str) -> list[str]:
     return [node.name for node in sample.nodes] if sample else []
 
 
-def _of_cluster(cluster: ClusterRow, node_ids: list[str]) -> Iterator[Endpoint]:
+def _of_cluster(cluster: ClusterRow, node_ids: list[str], with_hdfs: bool) -> Iterator[Endpoint]:
     spec = cluster.spec
-    masters = [*_at(_CLUSTER, [spec.url, *spec.resource_managers, *spec.namenodes])]
+    masters = [
+        *endpoints_at(_CLUSTER, [spec.url, *spec.resource_managers, *(spec.namenodes if with_hdfs else [])])
+    ]
     yield from masters
-    yield from _at(_CLUSTER, [spec.state_dir] if (spec.state_dir or "").startswith("hdfs:") else [])
+    if with_hdfs and (spec.state_dir or "").startswith("hdfs:"):
+        yield from endpoints_at(_CLUSTER, [spec.state_dir])
     if spec.high_availability:
         yield from _quorum(_CLUSTER, spec.high_availability.zookeeper)
     if spec.reporters.influxdb:
-        yield from _at(_CLUSTER, [spec.reporters.influxdb.url])
+        yield from endpoints_at(_CLUSTER, [spec.reporters.influxdb.url])
     if spec.hadoop is None:
         return
-    yield from (nodes := [*_at(_CLUSTER, node_ids)])
-    ports = [*_NODE_PORTS, *_MASTER_PORTS]
-    for endpoint in _at(_CLUSTER, service_addresses(Path(spec.hadoop.conf_dir))):
+    yield from (nodes := [*endpoints_at(_CLUSTER, node_ids)])
+    ports = [*_YARN_PORTS, *(_HDFS_PORTS if with_hdfs else ())]
+    for endpoint in endpoints_at(_CLUSTER, service_addresses(Path(spec.hadoop.conf_dir), with_hdfs)):
         if endpoint.host == _EVERY_HOST:
             ports.append(endpoint.port)
         else:

@@ -1,6 +1,6 @@
-"""The ports of Sloth's stores and clusters, which no channel may reach.
+"""The ports of Sloth's stores and clusters, which no alert channel and no planning Kernel may reach.
 
-Most of them take commands from whoever connects, and a project's owner chooses much of what a channel sends.
+Most of them take commands from whoever connects, and a project chooses what is sent.
 """
 
 import socket
@@ -46,7 +46,3 @@ class ClosedPorts:
 
         target = identities(host)
         return next((each.what for each in self._by_port[port] if target & identities(each.host)), None)
-
-
-def closed_port(listener: str) -> str:
-    return f"a port of {listener}, which no channel may reach. Give the address of the receiver."
