@@ -1,7 +1,7 @@
 """A debug run of 100 rows, against the floor: the same query and file on a local MiniCluster in a warm JVM.
 
-Each debug run has a Kernel that has served nobody, and is timed from its request to its rows. The floor's JVM runs
-each shape once before it is timed, so it is warmer than Sloth's can be.
+Each is timed from its request to its rows. A project's first takes a spare Kernel, and the others follow it at once,
+while the next spare warms up. The floor's JVM runs each shape once before it is timed.
 """
 
 import subprocess
@@ -10,23 +10,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import psutil
+from typing import Any
 
 from bench.figures import Figure
-from bench.rig import Rig
+from bench.rig import Rig, await_idle_spares
 from sloth.local.service import service_environment
 from sloth.toolchain import Toolchain
 from tests.support.services import CACHE_DIR
-from tests.support.stack import Stack
-from tests.support.waiting import wait_for
 
-ROUNDS = 2
+ROUNDS = 3
 
 _TABLE = (
     "CREATE TABLE orders (shop INT, amount BIGINT, at_ TIMESTAMP(3), WATERMARK FOR at_ AS at_) "
     "WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = '{path}');"
 )
+_SINK = "CREATE TABLE o (n BIGINT) WITH ('connector' = 'print');"
 _ROWS = "".join(f"{n % 7},{n},2026-03-01 10:{n // 2:02}:00\n" for n in range(100))
 _QUERIES = (
     "SELECT shop, amount * 2 FROM orders WHERE amount > {n}",
@@ -59,40 +57,40 @@ def _floor(version: str, folder: str) -> Iterator[Callable[[str], int]]:
             jvm.kill()
 
 
-def _await_idle_spare(stack: Stack) -> None:
-    def is_idle() -> bool:
-        spares = [kernel["pid"] for kernel in stack.processes("debug_kernel") if kernel["ready"]]
-        return bool(spares) and psutil.Process(spares[0]).cpu_percent(1) < 10
-
-    wait_for(is_idle, 300, "a spare Kernel to have warmed up")
-
-
 def measure(rig: Rig, rounds: int) -> list[Figure]:
-    samples, floors, unready = [], [], []
+    first, further, cases = [], [], []
     with (
         tempfile.TemporaryDirectory() as folder,
         _floor(rig.flink.version, folder) as floor,
         rig.sloth() as sloth,
     ):
-        (stack, client), path = sloth, Path(folder, "orders.csv")
+        (stack, _), path = sloth, Path(folder, "orders.csv")
         path.write_text(_ROWS)
         table, inputs = _TABLE.format(path=path), {"orders": "shop,amount,at_\n" + _ROWS}
         for query in _QUERIES:
             floor(table + query.format(n=0))
-        for n, query in enumerate(_QUERIES * rounds, 1):
-            sql = table + query.format(n=n)
-            _await_idle_spare(stack)
-            began = time.monotonic()
-            changes = floor(sql)
-            floors.append(time.monotonic() - began)
-            run = client.debug(sql, inputs)
-            samples.append(time.monotonic() - began - floors[-1])
-            assert not run.error and run.outputs[0].change_count == changes, run
-        for query in _QUERIES[:2]:
-            began = time.monotonic()
-            assert not client.debug(table + query.format(n=0), inputs).error
-            unready.append(time.monotonic() - began)
+        scripts = [table + query.format(n=n) for n, query in enumerate(_QUERIES, 1)]
+        changes, floors = zip(*(_timed(floor, sql) for sql in scripts), strict=True)
+        for _ in range(rounds):
+            client = stack.client(stack.new_project())
+            await_idle_spares(stack)
+            runs, seconds = zip(*(_timed(client.debug, sql, inputs) for sql in scripts), strict=True)
+            assert [run.outputs[0].change_count for run in runs] == list(changes), runs
+            first.append(seconds[0])
+            further += seconds[1:]
+            client.save_job("tested", {"sql": table + _SINK + "INSERT INTO o SELECT COUNT(*) FROM orders"})
+            for case in "abc":
+                client.save_test("tested", case, inputs, {"o": "n\n100\n"})
+                run, took_s = _timed(client.run_test, "tested", case)
+                assert run.status == "succeeded", run
+                cases.append(took_s)
     return [
-        Figure("debug: 100 rows", samples, "warm MiniCluster", floors, most_ratio=2),
-        Figure("debug: straight after another", unready, "warm MiniCluster", floors),
+        Figure("debug: a project's first", first, "warm MiniCluster", floors, most_ratio=2),
+        Figure("debug: straight after another", further, "warm MiniCluster", floors, most_s=1.5),
+        Figure("debug: each further test case", cases, "warm MiniCluster", floors, most_s=1.5),
     ]
+
+
+def _timed(work: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    began = time.monotonic()
+    return work(*arguments), time.monotonic() - began

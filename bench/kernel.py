@@ -1,53 +1,35 @@
-"""From a Kernel's SIGKILL until its successor answers, and until a start sent at that moment runs.
+"""From a Kernel's SIGKILL until a start that is sent at that moment runs.
 
-There is one Server, so no other Kernel can step in. A Kernel has answered once the Server lists it as ready.
+There is one Server, so no other can step in. A spare replaces the project's planning Kernel, and the deploying Kernel
+is started anew.
 """
 
 import os
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from bench.figures import Figure
 from bench.queries import script
-from bench.rig import Rig, ready_kernels
-from sloth.client import Client
-from tests.support.stack import Stack
+from bench.rig import Rig, await_idle_spares
 
 ROUNDS = 3
 
-_COLD = "cold flink run"
-_POLL_S = 0.1
-_TIMEOUT_S = 300
-
-
-def _after_a_kill(rig: Rig, stack: Stack, client: Client, sql: str) -> tuple[float, float]:
-    def seconds_until_answered() -> float:
-        while not set(ready_kernels(stack)) - {killed}:
-            assert time.monotonic() < began + _TIMEOUT_S, "No Kernel came back."
-            time.sleep(_POLL_S)
-        return time.monotonic() - began
-
-    with rig.job(client, sql) as name, ThreadPoolExecutor(1) as pool:
-        (killed,) = ready_kernels(stack)
-        began = time.monotonic()
-        os.kill(killed, signal.SIGKILL)
-        answered = pool.submit(seconds_until_answered)
-        client.start(name)
-        running_s = time.monotonic() - began
-        return answered.result(), running_s
+_ROLES = {"start_kernel": "planning", "kernel": "deploying"}
 
 
 def measure(rig: Rig, rounds: int) -> list[Figure]:
-    samples = []
+    samples: dict[str, list[float]] = {role: [] for role in _ROLES}
     with rig.sloth() as (stack, client):
-        for _ in range(rounds):
-            sql = script("group by")
-            samples.append(
-                (*_after_a_kill(rig, stack, client, sql), rig.flink_run.seconds_until_running(sql))
-            )
-    answered, running, cold = zip(*samples, strict=True)
+        cold = [rig.flink_run.seconds_until_running(script("group by")) for _ in range(rounds)]
+        for role in [*_ROLES] * rounds:
+            await_idle_spares(stack)
+            with rig.job(client, script("group by")) as name:
+                (killed,) = stack.processes(role)
+                began = time.monotonic()
+                os.kill(killed["pid"], signal.SIGKILL)
+                client.start(name)
+                samples[role].append(time.monotonic() - began)
     return [
-        Figure("kernel: SIGKILL to answering", answered, _COLD, cold, most_s=6),
-        Figure("kernel: SIGKILL to running", running, _COLD, cold),
+        Figure(f"kernel: {kind}, SIGKILL to running", samples[role], "cold flink run", cold, most_s=2)
+        for role, kind in _ROLES.items()
     ]

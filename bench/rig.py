@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from bench.cold import FlinkRun, JobManager
 from sloth.base.settings import Settings
 from sloth.client import Client
@@ -45,10 +47,11 @@ class Rig:
         defaults = {name: Settings.model_fields[name].default for name in QUICK_SETTINGS}
         with Stack(self.zookeeper, self.redis, database_url, admins=admins, **defaults) as stack:
             stack.register("local", self.flink)
-            wait_for(lambda: ready_kernels(stack), 300, "a Kernel")
+            await_idle_spares(stack)
             client = stack.client()
             with self.job(client, WARM_UP) as name:
                 client.start(name)
+            await_idle_spares(stack)
             yield stack, client
 
     @contextmanager
@@ -60,6 +63,15 @@ class Rig:
         finally:
             if "stop" in client.get_job(name).actions:
                 client.stop(name, mode="force")
+
+
+def await_idle_spares(stack: Stack) -> None:
+    def are_idle() -> bool:
+        spares = [each for each in stack.processes("check_kernel") if each["ready"] and not each["project"]]
+        is_whole = len(spares) == Settings.model_fields["debug_spares"].default
+        return is_whole and all(psutil.Process(each["pid"]).cpu_percent(0.5) < 10 for each in spares)
+
+    wait_for(are_idle, 300, "the spare Kernels to have warmed up")
 
 
 def ready_kernels(stack: Stack) -> list[int]:

@@ -18,7 +18,7 @@ BROKERED = ("socket", "connect", "bind", "listen")
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev lseek close close_range dup dup2 dup3 pipe pipe2
-    open openat creat access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs getdents
+    creat access faccessat faccessat2 stat lstat fstat newfstatat statx statfs fstatfs getdents
     getdents64 readlink readlinkat getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat
     renameat2 link linkat symlink symlinkat ftruncate fsync fdatasync sync_file_range fadvise64 readahead flock
     sendfile copy_file_range umask
@@ -87,6 +87,10 @@ def _rules(seccomp: Any, brokered: bool) -> Iterator[tuple[Any, ...]]:
     yield from ((allow, "ioctl", equal(1, request)) for request in _IOCTLS)
     yield from ((allow, "prctl", equal(0, option)) for option in _THREAD_NAME_PRCTLS)
     yield from ((allow, name, equal(0, os.getpid())) for name in ("kill", "tgkill"))
+    # Before Linux 6.2, Landlock lets a file be emptied by an open that does not ask to write.
+    for name, flags in (("open", 1), ("openat", 2)):
+        yield allow, name, masked(flags, os.O_TRUNC, 0)
+        yield from ((allow, name, masked(flags, os.O_ACCMODE, mode)) for mode in (os.O_WRONLY, os.O_RDWR))
     yield allow, "prlimit64", equal(0, 0)
     # Threads, but no process, which would escape the limits. glibc falls back on clone, whose flags can be seen.
     yield allow, "clone", masked(0, _CLONE_THREAD, _CLONE_THREAD)

@@ -1,6 +1,7 @@
-"""Notices that a function was denied something while Flink worked out a constant with it.
+"""Notices that the sandbox denied a script something.
 
-Flink only logs such a failure and leaves the call to the cluster, so the script would seem to be in order.
+If that happens to a function while Flink works out a constant, Flink only logs it and leaves the call to the cluster,
+so the script would seem to be in order.
 """
 
 import re
@@ -10,9 +11,14 @@ from pathlib import Path
 from sloth.flink.causes import root_cause
 from sloth.flink.sql.script import Mistake
 from sloth.kernel.description import Description
+from sloth.kernel.jvm import trace_of
 
 _DENIED = re.compile(r"Permission denied|Operation not permitted|java\.nio\.file\.AccessDeniedException")
 _MAX_BYTES = 2**20
+
+
+def is_denied(error: BaseException | None) -> bool:
+    return error is not None and bool(_DENIED.search(trace_of(error)))
 
 
 def _log() -> Path:

@@ -9,6 +9,7 @@ from sloth.flink.causes import missing_class, root_cause, sentence
 from sloth.flink.sql.characters import invisible_in
 from sloth.flink.sql.references import references
 from sloth.flink.sql.script import first_odd_character, tokens_of
+from sloth.kernel.denials import is_denied
 from sloth.kernel.description import Description, Step
 from sloth.kernel.jvm import Java, JavaError, caused_by, causes_of, java, trace_of
 
@@ -137,6 +138,12 @@ def _at_what_it_names(step: Step, problem: str) -> Refused:
 def _problem(error: Java, messages: list[str]) -> str:
     """The innermost message. The outer ones list a table's options, passwords among them."""
     innermost = causes_of(error)[-1]
+    if is_denied(innermost):
+        return (
+            f"planning is confined, and was denied this: {root_cause(trace_of(innermost))} It cannot reach Sloth's "
+            "stores, jobs or the Server's files. An administrator can open a project's own with the settings "
+            "catalog_addresses and catalog_folders."
+        )
     if missing := _NO_FACTORY.search(messages[-1]):
         return f"there is no connector, format or catalog '{missing[1]}'. Add its jar to libraries."
     if missing := _NO_SINK.search(messages[-1]):

@@ -71,10 +71,10 @@ def check_plan(description: Description, libraries: Sequence[Artifact], defaults
             description.model_copy(update={"is_check": True}), libraries, defaults, reach, will_run=False
         ).close()
     except CatalogUnopened:
-        _check_text(description, reach)
+        check_text(description, reach)
 
 
-def _check_text(description: Description, reach: Reach) -> None:
+def check_text(description: Description, reach: Reach) -> None:
     """Only the JobManager will plan the rest of this script, and it knows neither of these rules."""
     closed, is_left = ClosedPaths(description.closed, os.path.realpath), False
     for step in description.steps:

@@ -2,14 +2,15 @@
 
 from contextlib import closing, suppress
 
+from sloth.base.errors import Refused
 from sloth.flink.sql.reach import Reach
 from sloth.jobs.spec.shape import plans_anywhere
-from sloth.kernel.denials import denial_in, forget_denials
+from sloth.kernel.denials import denial_in, forget_denials, is_denied
 from sloth.kernel.description import ZONE, Description, describe
 from sloth.kernel.jars import check_jars
 from sloth.kernel.jvm import Java, configuration, java
 from sloth.kernel.mistakes import CatalogUnopened
-from sloth.kernel.planner import Plan, check_plan
+from sloth.kernel.planner import Plan, check_plan, check_text
 from sloth.kernel_client.messages import Planned, PlanRun, Prepare, SessionTarget, WarmTarget
 
 _MAX_AHEAD = 20
@@ -30,17 +31,24 @@ class Plans:
         check_jars(run.libraries)
         description, defaults = describe(run), configuration(call.defaults)
         forget_denials()
-        planned = None
-        if not run.is_check:
-            with suppress(CatalogUnopened):  # The guard has left it to the JobManager.
-                planned = self._for_target(call, description, defaults, reach)
-        if planned is None:
-            check_plan(description, run.libraries, defaults, reach)
-        # A version that is deployed must recover. The cluster then makes that call for each row.
+        try:
+            planned = self._planned_anew(call, description, defaults, reach)
+        except Refused as refusal:
+            # A version that is deployed must recover, and its JobManager is not confined.
+            if run.carries_on and is_denied(refusal.__context__):
+                check_text(description, reach)
+                return Planned()
+            raise
         if not run.carries_on and (denial := denial_in(description)):
-            self._ahead.pop(run.run_id, None)
             raise denial
-        return planned or Planned()
+        return planned
+
+    def _planned_anew(self, call: PlanRun, description: Description, defaults: Java, reach: Reach) -> Planned:
+        if not call.run.is_check:
+            with suppress(CatalogUnopened):  # The guard has left it to the JobManager.
+                return self._for_target(call, description, defaults, reach)
+        check_plan(description, call.run.libraries, defaults, reach)
+        return Planned()
 
     def _for_target(self, call: PlanRun, description: Description, defaults: Java, reach: Reach) -> Planned:
         target, libraries = call.run.target, call.run.libraries

@@ -259,10 +259,12 @@ class Planners:
             is_stale = slot.tenant and time.monotonic() - slot.since > _IDLE_S
             if not slot.purpose and (is_stale or slot.kernel.is_worn or slot.kernel.is_outdated):
                 slot.kernel.kill()
-            if slot.kernel.refusal and not slot.tenant:
-                log.warning("no spare Kernel", cause=slot.kernel.refusal.detail)
+            elif slot.kernel.is_gone and not (slot.tenant or slot.kernel.has_served):
+                log.warning(
+                    "a spare Kernel did not start", cause=slot.kernel.refusal and slot.kernel.refusal.detail
+                )
                 self._refill_at = time.monotonic() + _RETRY_S
-        self._slots = [slot for slot in self._slots if not (slot.kernel.is_gone or slot.kernel.refusal)]
+        self._slots = [slot for slot in self._slots if not slot.kernel.is_gone]
 
     def _is_over(self, added_mb: float = 0) -> bool:
         return sum(slot.memory_mb for slot in self._slots) + added_mb > self._settings.planners_memory_mb

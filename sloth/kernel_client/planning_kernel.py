@@ -47,7 +47,7 @@ class PlanningKernel(Kernel):
         self._parts = [*RESOLVER_FILES, f"{launch.flink_home}/lib"]
         self._parts += [launch.hadoop.conf_dir] if launch.hadoop else []
         self._versions = self._present_versions()
-        self.memory_mb = 0.0
+        self.memory_mb = self._measured_at_s = 0.0
         Path(launch.folder).mkdir(mode=0o700, parents=True)
         Path(launch.files_dir).mkdir()
         super().__init__(launch, settings, changed)
@@ -94,13 +94,27 @@ class PlanningKernel(Kernel):
                 self.end(over_limit(f"the {most} MB of kernel_max_memory_mb"))
             elif self._usage.num_threads() > _MAX_THREADS:
                 self.end(over_limit(f"{_MAX_THREADS} threads"))
-            elif not _is_small(self._launch.scratch_dir):
+            elif self._has_worked() and not _is_small(self._launch.scratch_dir, self._unnamed_bytes()):
                 self.end(over_limit(f"{MAX_FILE_BYTES >> 20} MB or {_MAX_SCRATCH_FILES} files of scratch"))
             elif rested := self._rested:
                 # A thread that a function left behind.
                 allowed_s = _IDLE_PROCESSOR_S + _IDLE_SHARE * (time.monotonic() - rested[0])
                 if self._processor_s() - rested[1] > allowed_s:
                     self.kill()
+
+    def _has_worked(self) -> bool:
+        """Since its files were last measured, which is not worth doing while it is idle."""
+        if has_worked := (used_s := self._processor_s()) > self._measured_at_s + 0.2:
+            self._measured_at_s = used_s
+        return has_worked
+
+    def _unnamed_bytes(self) -> int:
+        """Of files that it has removed and keeps open."""
+        total = 0
+        for descriptor in Path(f"/proc/{self.pid}/fd").glob("*"):
+            with suppress(OSError):
+                total += status.st_blocks * 512 if not (status := descriptor.stat()).st_nlink else 0
+        return total
 
     def _processor_s(self) -> float:
         with suppress(psutil.Error):
@@ -185,9 +199,9 @@ def _linked(source: str, target: Path) -> str:
     return str(target)
 
 
-def _is_small(folder: str) -> bool:
+def _is_small(folder: str, size: int) -> bool:
     """One that cannot be measured is not."""
-    waiting, count, size = [folder], 0, 0
+    waiting, count = [folder], 0
     try:
         while waiting:
             with suppress(FileNotFoundError, NotADirectoryError), os.scandir(waiting.pop()) as listing:
@@ -198,4 +212,4 @@ def _is_small(folder: str) -> bool:
                     waiting += [entry.path] if entry.is_dir(follow_symlinks=False) else []
     except OSError:
         return False
-    return True
+    return size <= MAX_FILE_BYTES

@@ -33,7 +33,7 @@ def sandbox_for(launch: Launch, settings: Settings, folders: Sequence[Path]) -> 
         os.environ.get("KRB5_CONFIG"),
     ]
     readable += [part for entry in launch.class_path for part in _of_class_path(entry)]
-    closed = [*settings.private_paths, *_closed_in_hadoop(launch)]
+    closed = [*settings.private_paths, Path(launch.flink_home, "conf"), *_closed_in_hadoop(launch)]
     return Sandbox(
         protections=[each for each in Protection if each not in missing_protections()],
         readable=[str(path) for path in readable if path],

@@ -43,7 +43,8 @@ export function Processes() {
               columns={[
                 {
                   title: t("Role"),
-                  cell: ({ role, flink }) => `${word(role)}${flink ? ` · Flink ${flink}` : ""}`,
+                  cell: ({ role, flink, project }) =>
+                    [word(role), flink && `Flink ${flink}`, project].filter(Boolean).join(" · "),
                 },
                 {
                   title: t("Status"),

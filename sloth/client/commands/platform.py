@@ -197,6 +197,7 @@ def _show_system(session: Session, system: "api.platform.System") -> None:
             "pid": process.pid,
             "ready": process.ready,
             "started": process.started_at,
+            "project": process.project,
             "note": "leader"
             if process.leader
             else process.url or (process.flink and f"Flink {process.flink}"),

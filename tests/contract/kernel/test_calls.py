@@ -12,10 +12,18 @@ import psutil
 import pytest
 
 from sloth.base.errors import Code, OutcomeUnknown, Refused, TryAgain
-from sloth.kernel_client.messages import Discard, FindSnapshots, ListDirectory, OpenGate, Remove, Runtime
+from sloth.kernel_client.messages import (
+    Discard,
+    FindSnapshots,
+    ListDirectory,
+    OpenGate,
+    PlanRun,
+    Remove,
+    Runtime,
+)
 from sloth.toolchain import DEFAULT_FLINK
 from tests.contract.kernel.runs import GROUPING, TABLES, artifact, jar, prepare, submit
-from tests.support.jars import jobs_jar, library_jar
+from tests.support.jars import jobs_jar, library_jar, prying_jar
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.services
@@ -141,6 +149,15 @@ def test_an_outside_catalog_can_be_used_but_not_changed(kernel, toolchain, chang
         kernel.call(prepare(script, UNUSED, libraries=[artifact(library_jar(toolchain))]))
 
 
+def test_a_deployed_version_that_is_denied_something_is_left_to_its_jobmanager(kernel, toolchain):
+    script = f"""CREATE FUNCTION f AS 'Pry$AtOnce'; {TABLES}
+        INSERT INTO o SELECT n, n FROM s WHERE f(n) > 0"""
+    run = prepare(script, UNUSED, libraries=[artifact(prying_jar(toolchain))])
+    with pytest.raises(Refused, match="planning is confined"):
+        kernel.call(PlanRun(run=run))
+    assert kernel.call(PlanRun(run=run.model_copy(update={"carries_on": True}))).plan is None
+
+
 def test_a_refusal_does_not_show_a_tables_other_options(kernel):
     script = "CREATE TABLE t (n INT) WITH ('connector'='print', 'pw'='hunter2'); INSERT INTO t VALUES (1)"
     with pytest.raises(Refused, match=r"table t: Unsupported options.* pw") as refusal:
@@ -193,7 +210,7 @@ def test_a_failed_listing_is_not_an_empty_one(kernel, tmp_path):
 
 
 def test_threads_and_descriptors_do_not_grow_with_calls(kernel, toolchain, tmp_path):
-    process, libraries = psutil.Process(kernel.pid), [artifact(library_jar(toolchain))]
+    pids, libraries = [kernel.pid, kernel.planner_pid], [artifact(library_jar(toolchain))]
     insert = "INSERT INTO o SELECT n, n FROM s WHERE f(CAST(n AS STRING)) > ''"
     script = f"{TABLES} CREATE FUNCTION f AS 'Shout'; {insert}"
 
@@ -204,8 +221,11 @@ def test_threads_and_descriptors_do_not_grow_with_calls(kernel, toolchain, tmp_p
         for _ in range(25):
             kernel.call(ListDirectory(path=str(tmp_path)))
 
+    def held():
+        return sum(process.num_threads() + process.num_fds() for process in map(psutil.Process, pids))
+
     cycle(0)
-    before = process.num_threads() + process.num_fds()
+    before = held()
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(cycle, range(40)))
-    assert wait_for(lambda: process.num_threads() + process.num_fds() <= before + 5)
+    assert wait_for(lambda: held() <= before + 5)

@@ -1,12 +1,16 @@
-"""Paimon and Iceberg write while they are planned. A check, also that of a restart, must not let them."""
+"""Paimon and Iceberg write while they are planned. A Server only reads them, and leaves the rest to the job."""
 
+import os
 import re
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from sloth.base.errors import Refused
 from sloth.jobs.spec.cluster import Hadoop
-from sloth.kernel_client.messages import Discard, Runtime, SqlProgram
+from sloth.kernel_client.messages import PlanRun, Runtime, SqlProgram
 from sloth.kernel_client.sql_messages import Inspect
 from sloth.toolchain import DEFAULT_FLINK
 from tests.contract.kernel.runs import artifact, prepare, started
@@ -26,15 +30,26 @@ PAIMON_TABLE = "CREATE TABLE t (n INT) WITH ('connector' = 'paimon', 'auto-creat
 
 
 class Lake:
-    def __init__(self, kernel, libraries, root):
-        self._kernel, self._libraries, self.root = kernel, libraries, root
+    def __init__(self, kernel, libraries, java, root):
+        self._kernel, self._libraries, self._java, self.root = kernel, libraries, java, root
+
+    def make(self, catalog):
+        """The table shop.stock."""
+        statements = [
+            self._program(catalog).script,
+            "CREATE DATABASE lake.shop",
+            "CREATE TABLE lake.shop.stock (n INT)",
+        ]
+        subprocess.run(
+            [*self._java, Path(__file__).with_name("RunSql.java"), *statements], check=True, timeout=300
+        )
 
     def check(self, sql):
         return self._kernel.call(Inspect(program=self._program(sql), libraries=self._libraries, config={}))
 
     def plan(self, sql, **fields):
-        self._kernel.call(run := prepare(self._program(sql), "", libraries=self._libraries, **fields))
-        self._kernel.call(Discard(run_id=run.run_id))
+        run = prepare(self._program(sql), "", libraries=self._libraries, **fields)
+        return self._kernel.call(PlanRun(run=run)).plan
 
     def run(self, sql, url):
         return started(self._kernel, prepare(self._program(sql), url, libraries=self._libraries))
@@ -51,12 +66,23 @@ def kernel_with_jars(pool, toolchain, tmp_path_factory, request):
     jars = [toolchain.connector_jars([f"org.apache.{name}"])[0] for name in LAKES[request.param]]
     hadoop = Hadoop(conf_dir=str(tmp_path_factory.mktemp("hadoop")))
     with pool.lease(Runtime(flink_version=request.param, hadoop=hadoop), 300) as kernel:
-        yield kernel, [artifact(jar) for jar in (*jars, library_jar(toolchain, request.param))]
+        class_path = [
+            toolchain.flink_home(request.param) / "lib/*",
+            *toolchain.hadoop_client_class_path(),
+            *jars,
+        ]
+        java = [
+            toolchain.java_home() / "bin/java",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            os.pathsep.join(map(str, class_path)),
+        ]
+        yield kernel, [artifact(jar) for jar in (*jars, library_jar(toolchain, request.param))], java
 
 
 @pytest.fixture
-def lake(kernel_with_jars, tmp_path):
-    return Lake(*kernel_with_jars, tmp_path)
+def lake(kernel_with_jars, lakes):
+    return Lake(*kernel_with_jars, Path(tempfile.mkdtemp(dir=lakes)))
 
 
 def errors(found):
@@ -73,17 +99,15 @@ def errors(found):
         f"CREATE TABLE t (n INT) WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = 'ROOT/t'); {FILL}",
     ],
 )
-def test_a_check_makes_nothing_of_what_a_start_makes(lake, sql):
+def test_a_script_that_would_make_files_is_checked_and_left_to_its_jobmanager(lake, sql):
     found = lake.check(sql)
     assert (errors(found), bool(found.plan)) == ([], True)
-    lake.plan(sql, is_check=True)
-    assert lake.files() == []
-    lake.plan(sql)
-    assert lake.files()
+    assert (lake.plan(sql, is_check=True), lake.plan(sql), lake.files()) == (None, None, [])
 
 
 def test_a_check_reads_a_paimon_catalogs_tables_and_makes_no_default_database(lake):
-    lake.plan(PAIMON_TABLE.format("ROOT/lake/shop.db/stock") + FILL)
+    lake.make(PAIMON)
+    (lake.root / "lake/default.db").rmdir()
     before = lake.files()
     found = lake.check(f"{PAIMON} {PRINT} INSERT INTO shown SELECT n FROM lake.shop.stock")
     assert (errors(found), found.lineage.sources) == ([], ["lake.shop.stock"])
@@ -92,13 +116,24 @@ def test_a_check_reads_a_paimon_catalogs_tables_and_makes_no_default_database(la
 
 
 def test_a_check_reads_an_iceberg_catalogs_tables(lake):
-    table = f"'connector' = 'iceberg', 'catalog-name' = 'c', 'catalog-database' = 'shop', {ICEBERG}"
-    lake.plan(f"CREATE TABLE t (n INT) WITH ({table}); {FILL}")
+    lake.make(catalog := f"CREATE CATALOG lake WITH ('type' = 'iceberg', {ICEBERG});")
     before = lake.files()
-    found = lake.check(
-        f"CREATE CATALOG c WITH ('type' = 'iceberg', {ICEBERG}); INSERT INTO c.shop.t VALUES (1)"
+    found = lake.check(f"{catalog} INSERT INTO lake.shop.stock VALUES (1)")
+    assert (errors(found), found.lineage.targets, lake.files()) == ([], ["lake.shop.stock"], before)
+
+
+def test_a_warehouse_that_the_project_was_not_given_is_not_read_and_the_rules_still_hold(lake, tmp_path):
+    lake.root = tmp_path
+    first, second = "INSERT INTO lake.a.b VALUES (1);", "INSERT INTO lake.a.c TABLE lake.a.b;"
+    (problem,) = lake.check(PAIMON + first).problems
+    assert (problem.severity, "catalog_folders" in problem.message) == ("warning", True)
+    assert (
+        lake.plan(PAIMON + first)
+        is lake.plan(f"{PAIMON} EXECUTE STATEMENT SET BEGIN {first} {second} END")
+        is None
     )
-    assert (errors(found), found.lineage.targets, lake.files()) == ([], ["c.shop.t"], before)
+    with pytest.raises(Refused, match="STATEMENT SET"):
+        lake.plan(PAIMON + first + second)
 
 
 def test_a_check_ends_where_it_needs_a_catalog_that_it_does_not_know(lake):

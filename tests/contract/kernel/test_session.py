@@ -87,6 +87,21 @@ def test_a_batch_script_with_a_library_and_two_sinks_is_one_job(kernel, cluster,
     assert [file.read_text() for file in sorted(tmp_path.glob("*/part-*"))] == ["A;B\n", "08\n"]
 
 
+def test_a_stream_reads_the_partitions_of_a_folder_that_its_planning_kernel_cannot_list(
+    kernel, cluster, tmp_path
+):
+    (partition := tmp_path / "in/day=monday").mkdir(parents=True)
+    (partition / "rows").write_text("1\n")
+    files = "'connector' = 'filesystem', 'format' = 'csv', 'path' = '{}'".format
+    script = f"""
+        CREATE TABLE a (n INT, `day` STRING) PARTITIONED BY (`day`) WITH ({files(tmp_path / "in")});
+        CREATE TABLE b WITH ({files(tmp_path / "out")}) AS SELECT * FROM a WHERE `day` > 'a';
+    """
+    with started(kernel, prepare(script, cluster.url, config=CHECKPOINTS)) as job:
+        assert job.end() == "FINISHED"
+    assert [file.read_text() for file in tmp_path.glob("out/part-*")] == ["1,monday\n"]
+
+
 def test_a_jar_resumes_from_its_savepoint_and_keeps_checkpoints_where_told(kernel, cluster, jobs, tmp_path):
     fixed = {
         "execution.checkpointing.dir": f"file://{tmp_path}/check points",

@@ -45,7 +45,7 @@ def attempts(stack, scene, zookeeper, redis, flink):
     ]
     of_flink = [
         each.laddr.port
-        for pid in flink.pids().values()
+        for pid in flink.pids.values()
         for each in psutil.Process(pid).net_connections()
         if each.status == "LISTEN"
     ]

@@ -22,6 +22,17 @@ public class Pry extends ScalarFunction {
         }
     }
 
+    /** Looks for files as it is made, as a function with a dictionary would. */
+    public static class AtOnce extends ScalarFunction {
+        public AtOnce() throws Exception {
+            Files.list(Path.of("/")).close();
+        }
+
+        public Long eval(Long n) {
+            return n;
+        }
+    }
+
     public String eval(String action, String target) throws Exception {
         switch (action) {
             case "read":
