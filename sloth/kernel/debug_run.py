@@ -59,7 +59,8 @@ REHEARSALS = (
     """CREATE TABLE o (v STRING, n BIGINT) WITH ('connector' = 'kafka');
     INSERT INTO o SELECT UPPER(v), COUNT(DISTINCT k) FROM TABLE(TUMBLE(TABLE s, DESCRIPTOR(t), INTERVAL '1' MINUTE))
     GROUP BY window_start, window_end, v""",
-    """SELECT a.k, b.v || c.v FROM s a JOIN s FOR SYSTEM_TIME AS OF a.p b ON a.k = b.k
+    """CREATE TABLE l (k INT, v STRING, t TIMESTAMP(3), d DECIMAL(9, 2)) WITH ('connector' = 'jdbc');
+    SELECT a.k, b.v || c.v FROM s a JOIN l FOR SYSTEM_TIME AS OF a.p b ON a.k = b.k
     LEFT JOIN (SELECT k, v FROM s) c ON a.k = c.k""",
 )
 
@@ -97,7 +98,7 @@ class DebugRuns:
         if not self._is_possible:
             return
         (sample := self._scratch / "warm-up.csv").write_text(_SAMPLE)
-        inputs = {"s": SampleFile(path=str(sample), file_name=sample.name)}
+        inputs = dict.fromkeys("sl", SampleFile(path=str(sample), file_name=sample.name))
         program = SqlProgram(script=_TABLE + script)
         call = Debug(
             program=program,
