@@ -5,18 +5,20 @@ Paths are relative to this installation's root. `docs/explanation/architecture.m
 
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import structlog
-from kazoo.client import KazooClient, KazooState
+from kazoo.client import KazooState
 from kazoo.exceptions import KazooException, NodeExistsError, NoNodeError
 from kazoo.handlers.threading import KazooTimeoutError
 from kazoo.retry import KazooRetry
+from pydantic import SecretStr
 
 from sloth.base.errors import Code, TryAgain
 from sloth.base.rate_limit import Pace
+from sloth.base.zookeeper_login import DENIALS, LOGIN_REMEDY, denial, new_client, protect_tree
 
 log = structlog.get_logger()
 
@@ -36,9 +38,19 @@ _WAKES_AT_ONCE = 40
 """A few operations are heard of at once. In a stream of them, one callback serves many."""
 
 
+def _result(pending: Any) -> Any:
+    return pending.get(timeout=_CALL_TIMEOUT_S)
+
+
 class ZooKeeper:
-    def __init__(self, hosts: str, root: str, session_timeout_s: float) -> None:
+    def __init__(
+        self, hosts: str, root: str, session_timeout_s: float, login: SecretStr | None = None
+    ) -> None:
         self._hosts, self._root, self._session_timeout_s = hosts, root, session_timeout_s
+        self._login = login
+        self._protected = False
+        self._denied = False
+        """Whether ZooKeeper has refused the login since the session was last fit for use."""
         self._closed = threading.Event()
         self._state_changed = threading.Event()
         self._ready = threading.Event()
@@ -49,7 +61,7 @@ class ZooKeeper:
 
     def _new_client(self) -> Any:
         retry = KazooRetry(max_tries=-1, delay=0.1, max_delay=0.5)
-        client = KazooClient(self._hosts, timeout=self._session_timeout_s, connection_retry=retry)
+        client = new_client(self._hosts, self._login, timeout=self._session_timeout_s, connection_retry=retry)
         client.add_listener(self._on_state)
         client.start_async()
         return client
@@ -77,7 +89,8 @@ class ZooKeeper:
                 log.warning("ZooKeeper is out of reach; starting a new session", hosts=self._hosts)
                 self._end_client()
                 self._client, heard_at = self._new_client(), time.monotonic()
-            self._state_changed.wait(1)
+            # A ZooKeeper that requires a login ends the connection, so trying again at once would spin.
+            (self._closed if self._denied else self._state_changed).wait(1)
         self._end_client()
 
     def _end_client(self) -> None:
@@ -85,30 +98,56 @@ class ZooKeeper:
         self._client.close()
 
     def _lay_out(self) -> None:
-        if self._ready.is_set() and self._wait(self._client.exists_async(self._root + WAKE_ADMIN)):
+        if self._ready.is_set() and not self._denied and self._may_use_tree():
             return
+        if self._login and not self._protected:
+            with self._translating():
+                protect_tree(self._client, self._root, self._login, _result)
+            self._protected = True
         for path in (LOCKS, CLAIMS, ELECTION, PROCESSES, PROGRESS, WAKE_SERVERS, WAKE_ADMIN):
             self._wait(self._client.ensure_path_async(self._root + path))
-        self._ready.set()
-        self._notify()
+        if self._may_use_tree():
+            self._denied = False
+            self._ready.set()
+            self._notify()
+
+    def _may_use_tree(self) -> bool:
+        # A read, because most versions of ZooKeeper tell anyone whether a node exists.
+        return self._wait(self._client.get_async(self._root + WAKE_ADMIN), NoNodeError) is not None
 
     def _down(self, cause: str) -> TryAgain:
         return TryAgain(
             Code.DEPENDENCY_DOWN, f"ZooKeeper at {self._hosts} is not available ({cause}). Try again."
         )
 
-    def _wait(self, pending: Any, expected: type[Exception] | tuple[()] = ()) -> Any:
-        """A call that has timed out may still be carried out later."""
+    def _denial(self) -> TryAgain:
+        return TryAgain(
+            Code.DEPENDENCY_DOWN, f"ZooKeeper at {self._hosts} {denial(self._login)}. {LOGIN_REMEDY}"
+        )
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
         try:
-            return pending.get(timeout=_CALL_TIMEOUT_S)
-        except expected:
-            return None
+            yield
+        except DENIALS as error:
+            if not self._denied:
+                log.error("ZooKeeper denies access", cause=self._denial().detail)
+            self._denied = True
+            raise self._denial() from error
         except (KazooException, KazooTimeoutError) as error:
             raise self._down(type(error).__name__) from error
 
+    def _wait(self, pending: Any, expected: type[Exception] | tuple[()] = ()) -> Any:
+        """A call that has timed out may still be carried out later."""
+        with self._translating():
+            try:
+                return _result(pending)
+            except expected:
+                return None
+
     def _connected(self) -> Any:
         if not self.connected:
-            raise self._down("no connection")
+            raise self._denial() if self._denied else self._down("no connection")
         return self._client
 
     @property
@@ -152,7 +191,12 @@ class ZooKeeper:
         for path in (*create, *ephemeral):
             transaction.create(self._root + path, ephemeral=path in ephemeral)
         # A transaction that fails raises nothing: it returns its errors.
-        return not any(isinstance(result, Exception) for result in self._wait(transaction.commit_async()))
+        errors = [
+            result for result in self._wait(transaction.commit_async()) if isinstance(result, Exception)
+        ]
+        if any(isinstance(error, DENIALS) for error in errors):
+            raise self._denial()
+        return not errors
 
     def poke(self, path: str) -> None:
         """Wake whoever follows the path. They also look every second, so a lost poke costs only time."""

@@ -37,6 +37,7 @@ def connect_stores(settings: Settings, session_timeout_s: float) -> Iterator[Sto
         bus = stack.enter_context(closing(RedisBus(settings.redis_url.get_secret_value(), own.installation)))
         database.on_events = bus.announce
         root = f"{settings.zookeeper_root}/{own.installation}"
-        zookeeper = stack.enter_context(closing(ZooKeeper(settings.zookeeper, root, session_timeout_s)))
+        zookeeper = ZooKeeper(settings.zookeeper, root, session_timeout_s, settings.zookeeper_login)
+        stack.callback(zookeeper.close)
         zookeeper.wait_until_connected(3)
         yield Stores(settings, own, database, zookeeper, Locks(zookeeper), bus, Vault(settings))

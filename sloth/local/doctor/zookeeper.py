@@ -6,15 +6,16 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from kazoo.client import KazooClient
 from kazoo.exceptions import KazooException, NoNodeError
 from kazoo.hosts import collect_hosts
 from kazoo.protocol.serialization import Close, Connect
-from pydantic import TypeAdapter
+from pydantic import SecretStr, TypeAdapter
 
 from sloth.api.platform import Process
+from sloth.base.errors import Refused
 from sloth.base.settings import Settings
 from sloth.base.zookeeper import PROCESSES
+from sloth.base.zookeeper_login import DENIALS, LOGIN_REMEDY, denial, is_protected, new_client
 from sloth.local.doctor.findings import Check, Finding
 from sloth.local.doctor.probes import CALL_TIMEOUT_S, Probed
 
@@ -89,28 +90,46 @@ def probe_tree(settings: Settings, members: list[Member], installation: str | No
     hosts = [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in members]
     chroot = collect_hosts(settings.zookeeper)[1] or ""
     root = f"{settings.zookeeper_root}/{installation}" if installation else settings.zookeeper_root
-    client = KazooClient(",".join(hosts) + chroot, timeout=2 * CALL_TIMEOUT_S)
+    login = settings.zookeeper_login
+    try:
+        client = new_client(",".join(hosts) + chroot, login, timeout=2 * CALL_TIMEOUT_S)
+    except Refused as refusal:
+        return [_WRITABLE.broken(refusal.detail, LOGIN_REMEDY)], None
     try:
         client.start(CALL_TIMEOUT_S)
-        writable = _try_writing(client, root)
+        writable = _try_writing(client, root, login)
         return [writable], _processes(client, root) if installation else None
+    except DENIALS as error:
+        detail = f"Under {root}, ZooKeeper {denial(login)} ({type(error).__name__})."
+        return [_WRITABLE.broken(detail, LOGIN_REMEDY)], None
     finally:
         client.stop()
         client.close()
 
 
-def _try_writing(client: Any, root: str) -> Finding:
+def _try_writing(client: Any, root: str, login: SecretStr | None) -> Finding:
+    protection = _protection(client, root, login)
     # The roles make what is missing of the root, so they need to write where it ends now.
     while root and not client.exists(root):
         root = root.rpartition("/")[0]
     try:
         client.delete(client.create(f"{root}/doctor-{secrets.token_hex(8)}", ephemeral=True))
+    except DENIALS:
+        raise
     except KazooException as error:
         return _WRITABLE.broken(
             f"A node cannot be made and removed under {root or '/'} ({type(error).__name__}).",
-            "Open that node's ACL to Sloth's hosts, or choose another zookeeper_root.",
+            "Read ZooKeeper's log, or choose another zookeeper_root.",
         )
-    return _WRITABLE.ok(f"A node was made and removed under {root or '/'}.")
+    return _WRITABLE.ok(f"A node was made and removed under {root or '/'}. {protection}")
+
+
+def _protection(client: Any, root: str, login: SecretStr | None) -> str:
+    if not login:
+        return "Sloth's nodes are not protected, because zookeeper_login is not set."
+    if client.exists(root) and is_protected(client.get_acls(root)[0], login):
+        return "Sloth's nodes are protected: only zookeeper_login can read or change them."
+    return "Sloth's nodes are not protected yet, but will be once a process starts with zookeeper_login."
 
 
 def _processes(client: Any, root: str) -> list[Process]:

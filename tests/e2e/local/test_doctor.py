@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -17,9 +18,11 @@ from sloth.api.platform import Stray
 from sloth.base import schema
 from sloth.base.clock import now
 from sloth.base.database import Database
+from sloth.base.settings import Settings
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.store.platform import installation
 from sloth.jobs.store.platform_tables import ClusterRow, FlinkVersionRow
+from sloth.jobs.stores import connect_stores
 from sloth.local.home import Home
 from tests.support.services import CACHE_DIR
 from tests.support.stack import Stack
@@ -173,6 +176,27 @@ def test_stores_that_answer_but_take_no_writes_are_broken(host, zookeeper, postg
     assert "read-only" in findings["sql"]["detail"]
     assert findings["schema"]["remedy"] == "Run `sloth migrate`."
     assert "NoAuthError" in findings["zookeeper_writable"]["detail"]
+
+
+def test_it_says_whether_the_nodes_are_protected_and_names_a_wrong_login(host, tmp_path, zookeeper, refusing):
+    install(tmp_path)
+    root, login = f"/login-{uuid.uuid4().hex}", f"sloth:{PASSWORD}"
+
+    def finding(login):
+        env = host(zookeeper=zookeeper.address, zookeeper_root=root, zookeeper_login=login)
+        found = examine(env)["zookeeper_writable"]
+        return f"{found['status']}: {found['detail']}"
+
+    assert re.match("ok: .* not protected, because zookeeper_login is not set", finding(""))
+    assert re.match("ok: .* not protected yet", finding(login))
+    place = {"zookeeper": zookeeper.address, "zookeeper_root": root, "redis_url": f"redis://{refusing}"}
+    with connect_stores(Settings(home=tmp_path, zookeeper_login=login, **place), 30) as stores:
+        assert stores.zookeeper.wait_until_connected(60)
+
+    assert re.match("ok: .* are protected", finding(login))
+    assert re.match("broken: .* denies access to zookeeper_login", finding(f"{login}-wrong"))
+    assert re.match("broken: .* zookeeper_login is not set", finding(""))
+    assert re.match("broken: zookeeper_login lacks a user", finding(PASSWORD))
 
 
 @pytest.mark.services
