@@ -34,6 +34,7 @@ def banner(
     clusters: Mapping[str, str],
     kafka: str | None,
     job: Path,
+    caveat: str | None,
 ) -> str:
     sloth = _command()
     commands = [] if clients_find_home else [f"export SLOTH_HOME={shlex.quote(str(home))}"]
@@ -54,6 +55,7 @@ def banner(
         [
             f"Sloth is ready at {url}",
             *(f"  {label:<15}{place}" for label, place in places.items()),
+            *([caveat] if caveat else []),
             *(console if link else []),
             "In another terminal:",
             *(f"  {command}" for command in commands),

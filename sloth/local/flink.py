@@ -103,9 +103,10 @@ class FlinkSession(Service):
         scratch = self.folder / "tmp" / role
         log = self.folder / "logs" / role / f"{role}-1.log"
         java, *arguments = jvm.command(heap, main_class, "--configDir", str(self.folder))
+        command = [java, f"-Djava.io.tmpdir={scratch}", f"-Dlog.file={log}", *arguments]
         return Program(
             f"flink-{role}",
-            [java, f"-Djava.io.tmpdir={scratch}", f"-Dlog.file={log}", *arguments],
+            self.confined(command, jvm.java_home, jvm.flink_home),
             self.folder,
             jvm.environment(),
             is_ready=is_ready,

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from pydantic import SecretStr
+
 from sloth.api.platform import System
 from sloth.base.database import Database
 from sloth.base.enums import Role
@@ -12,10 +14,12 @@ from sloth.base.errors import Code, Refused, TryAgain
 from sloth.base.settings import Settings
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.local.background import in_background, together
+from sloth.local.confinement import sqlite_file
 from sloth.local.flink import FlinkSession
 from sloth.local.home import Home
 from sloth.local.kafka import VARIABLE, Kafka
 from sloth.local.own_clusters import OwnClusters
+from sloth.local.passwords import kept_or_new_passwords
 from sloth.local.redis import Redis
 from sloth.local.registration import Registration
 from sloth.local.resume import Absent, resume_jobs
@@ -39,9 +43,13 @@ class Installation:
         self._home = Home(settings.home)
         self._toolchain = site.toolchain
         self._supervisor = site.supervisor
-        self._zookeeper = ZooKeeper(site)
-        self._redis = Redis(site)
-        self._roles = Roles(settings, site.ports, port, self._zookeeper.address, self._redis.url)
+        self.caveat = site.confinement.caveat
+        self._held = contextlib.ExitStack()
+        passwords = kept_or_new_passwords(settings.home)
+        login = passwords.zookeeper_login
+        self._zookeeper = ZooKeeper(site, SecretStr(login))
+        self._redis = Redis(site, passwords.redis)
+        self._roles = Roles(settings, site.ports, port, self._zookeeper.address, login, self._redis.url)
         self._servers = [self._roles.server(number + 1) for number in range(servers)]
         self._admins = [self._roles.admin(number + 1) for number in range(admins)]
         self._worker = self._roles.worker()
@@ -60,6 +68,7 @@ class Installation:
 
     def start(self) -> None:
         """Returns once a job can be started on every cluster."""
+        self._hold_outside_database()
         database = in_background(self._prepare_database)
         toolchain = self._toolchain
         # First, or each service that needs one of these would repeat a download that has just failed.
@@ -80,6 +89,14 @@ class Installation:
         self._supervisor.stop(*(admin.name for admin in self._admins))
         self._supervisor.stop(self._worker.name, *(server.name for server in self._servers))
         together(self._zookeeper.stop, self._redis.stop, *(service.stop for service in self._for_jobs))
+        self._held.close()
+
+    def _hold_outside_database(self) -> None:
+        """Outside the home, SQLite's files are hidden one by one, and its log exists only while it is open."""
+        if (file := sqlite_file(self._settings)) and not file.is_relative_to(self._home.path):
+            database = self._held.enter_context(contextlib.closing(Database(self._settings.database)))
+            with database.read() as session:
+                session.connection().exec_driver_sql("PRAGMA schema_version")
 
     def _start_servers(self, database: Future[None]) -> None:
         together(self._zookeeper.start, self._redis.start, database.result)

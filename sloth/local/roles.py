@@ -19,7 +19,15 @@ _GRACE_S = 10
 
 
 class Roles:
-    def __init__(self, settings: Settings, ports: Ports, port: int, zookeeper: str, redis_url: str) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        ports: Ports,
+        port: int,
+        zookeeper: str,
+        zookeeper_login: str,
+        redis_url: str,
+    ) -> None:
         self._settings = settings
         self._ports = ports
         self._port = port
@@ -33,6 +41,7 @@ class Roles:
             "SLOTH_PORT": str(port),
             "SLOTH_PUBLIC_URL": settings.public_url or self.url,
             "SLOTH_ZOOKEEPER": zookeeper,
+            "SLOTH_ZOOKEEPER_LOGIN": zookeeper_login,
             "SLOTH_REDIS_URL": redis_url,
             "SLOTH_SHUTDOWN_GRACE_S": str(self._server_grace_s),
             # The embedded clusters cannot be reached through a proxy.

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import httpx
 
+from sloth.local.confinement import UNCONFINED, Confinement
 from sloth.local.ports import LOOPBACK, Ports
 from sloth.local.supervisor import Program, Supervisor
 from sloth.toolchain import Toolchain
@@ -24,8 +26,12 @@ QUICK_JVM = (
     "-Djava.net.preferIPv4Stack=true",
 )
 _PROBE_TIMEOUT_S = 5
-# Sloth's settings can hold passwords, which jobs must not read. The rest would point at other installations.
-_WITHHELD = ("SLOTH_", "HADOOP_", "YARN_", "HDFS_", "FLINK_", "CLASSPATH")
+_WITHHELD = (
+    # These can hold the passwords of Sloth's stores, which jobs must not read.
+    *("SLOTH_", "PGPASS", "PGSSL", "PGSERVICE", "REDISCLI_AUTH", "FSSPEC_"),
+    # These would point at other installations.
+    *("HADOOP_", "YARN_", "HDFS_", "FLINK_", "CLASSPATH"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Site:
     ports: Ports
     toolchain: Toolchain
     supervisor: Supervisor
+    confinement: Confinement = UNCONFINED
 
 
 class Service(ABC):
@@ -60,13 +67,20 @@ class Service(ABC):
         for program in self._programs:
             self.site.supervisor.stop(program.name)
 
+    def confined(self, command: Sequence[str], *reads: Path) -> list[str]:
+        """For a program that runs jobs. It can change the service's folder, but none of `reads`."""
+        return self.site.confinement.wrap(command, self.folder, reads)
+
     def pids(self) -> dict[str, int]:
         running = self.site.supervisor.pids()
         return {program.name: running[program.name] for program in self._programs if program.name in running}
 
 
 def service_environment(**added: str) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)} | added
+    # Settings are read from variables in any case.
+    return {
+        name: value for name, value in os.environ.items() if not name.upper().startswith(_WITHHELD)
+    } | added
 
 
 def empty_folder(folder: Path) -> None:

@@ -21,6 +21,7 @@ from sloth.base.errors import Code, Refused
 from sloth.base.settings import Settings, default_home, load_settings
 from sloth.local.background import in_background
 from sloth.local.banner import banner, sample_job
+from sloth.local.confinement import confinement_for
 from sloth.local.disk import blaming_a_full_disk, require_room, shortage
 from sloth.local.home import Home
 from sloth.local.installation import Installation
@@ -42,7 +43,7 @@ def up(home: Path, port: int, yarn: bool, kafka: bool, admins: int, servers: int
     """Port 0 means any free port. Returns after Ctrl-C, SIGTERM or SIGHUP; a second one skips the waiting."""
     _check_arguments(port, admins, servers)
     home = home.expanduser().resolve()
-    clients_find_home = home == default_home()
+    client_home = default_home()
     os.environ["SLOTH_HOME"] = str(home)
     require_room(home, _ANOTHER_HOME)
     try:
@@ -51,7 +52,8 @@ def up(home: Path, port: int, yarn: bool, kafka: bool, admins: int, servers: int
             ports = Ports(home / "ports.json", avoid=port)
             port = port or ports["server-1"]
             _check_port(settings, port)
-            site = Site(home, ports, Toolchain(settings.cache_dir, show_progress=True), supervisor)
+            toolchain = Toolchain(settings.cache_dir, show_progress=True)
+            site = Site(home, ports, toolchain, supervisor, confinement_for(settings, client_home))
             installation = Installation(
                 site, settings, port=port, yarn=yarn, kafka=kafka, admins=admins, servers=servers
             )
@@ -59,7 +61,7 @@ def up(home: Path, port: int, yarn: bool, kafka: bool, admins: int, servers: int
                 blaming_a_full_disk(home, _ANOTHER_HOME),
                 blaming_a_full_disk(settings.cache_dir, "set SLOTH_CACHE_DIR to a folder on another disk"),
             ):
-                _run(installation, Home(home), signals, clients_find_home)
+                _run(installation, Home(home), signals, clients_find_home=home == client_home)
     except OSError as error:
         where = error.filename or home
         raise Refused(
@@ -79,7 +81,8 @@ def _run(installation: Installation, home: Home, signals: list[int], clients_fin
             job = sample_job(home.path)
             home.announce(installation.url, installation.token)
             url, link = installation.url, installation.sign_in_link
-            _say(banner(url, link, home.path, clients_find_home, addresses, kafka, job), sys.stdout)
+            caveat = installation.caveat
+            _say(banner(url, link, home.path, clients_find_home, addresses, kafka, job, caveat), sys.stdout)
             for sentence in installation.about_jobs:
                 _say(sentence, sys.stdout)
             while not signals:

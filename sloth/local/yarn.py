@@ -15,6 +15,7 @@ from pathlib import Path
 import httpx
 
 from sloth.base.enums import ClusterKind
+from sloth.confinement.wrapper import Method
 from sloth.jobs.spec.cluster import ClusterSpec, Hadoop
 from sloth.local.aliases import Aliases
 from sloth.local.flink import LOOPBACK_OPTIONS, QUICK_OPTIONS
@@ -75,7 +76,14 @@ class Yarn(Service):
         )
 
     def configuration(self, layout: HadoopLayout) -> dict[str, Properties]:
-        return hadoop_conf(layout, self.site.ports)
+        files = hadoop_conf(layout, self.site.ports)
+        if self.site.confinement.method is Method.LANDLOCK:
+            # With a home under /tmp, Landlock lets a container make no file there. The first is YARN's default.
+            variables = (
+                f"MALLOC_ARENA_MAX=$MALLOC_ARENA_MAX,JAVA_TOOL_OPTIONS=-Djava.io.tmpdir={layout.scratch}"
+            )
+            files["yarn-site.xml"] = {**files["yarn-site.xml"], "yarn.nodemanager.admin-env": variables}
+        return files
 
     def jvm_options(self) -> list[str]:
         return ["-Xmx512m", "-Xms64m", *QUICK_JVM, "--add-opens=java.base/java.lang=ALL-UNNAMED"]
@@ -90,6 +98,7 @@ class Yarn(Service):
             client_jars=self._aliases.plain(client_jars, "client"),
         )
         empty_folder(layout.scratch)
+        layout.name_dir.parent.mkdir(exist_ok=True)
         write_hadoop_conf(layout.conf_dir, self.configuration(layout))
         class_path = [layout.conf_dir, _write_resources(layout), server_jars / "*"]
         environment = service_environment(
@@ -103,8 +112,11 @@ class Yarn(Service):
             MALLOC_ARENA_MAX="4",
         )
 
+        # Kernels load the configuration too, so a job must not change it.
+        reads = (layout.conf_dir, layout.java_home, server_jars, client_jars)
+
         def daemon(name: str, is_ready: Callable[[], bool], grace_s: float = 0) -> Program:
-            command = _command(layout, self.jvm_options(), name)
+            command = self.confined(_command(layout, self.jvm_options(), name), *reads)
             return Program(name, command, self.folder, environment, is_ready, grace_s)
 
         namenode = daemon("namenode", self._hdfs_is_writable, _HDFS_GRACE_S)
@@ -146,7 +158,6 @@ class Yarn(Service):
                 raise start_failure(namenode.name, "could not format HDFS", log)
         finally:
             formatter.kill()
-        layout.name_dir.parent.mkdir(exist_ok=True)
         shutil.move(fresh, layout.name_dir)
 
     def _remove_staging_folders(self) -> None:

@@ -38,6 +38,9 @@ Talking ORDERS_FILE WORD [print]
     an exception), `trace TEXT` (printStackTrace), `flood KILOBYTES`, `throw TEXT`, `halt STATUS` (its JVM ends
     on the spot). `WORD` in a text stands for the argument. With `print`, a print sink also prints it once.
 
+Reading REPORT_PATH PATH...
+    A task writes to REPORT_PATH those of the PATHs that it can read, one a line.
+
 Broken
     main() throws `IllegalArgumentException: Broken was told to fail`.
 

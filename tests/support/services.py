@@ -132,6 +132,11 @@ class ZooKeeper(RealService):
     def define(self, site):
         return local_zookeeper.ZooKeeper(site)
 
+    def restart_with_login(self, login):
+        self.stop()
+        self._service.login = login
+        self.start()
+
     def wipe(self):
         """Forgets every node and session. If it was running, it is running again on return."""
         was_running = bool(self.pids)

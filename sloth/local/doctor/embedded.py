@@ -1,4 +1,4 @@
-"""The home of a `sloth up`, whose ZooKeeper and Redis are on ports that no setting names."""
+"""The home of a `sloth up`, whose ZooKeeper and Redis have ports and passwords that no setting names."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ from pydantic import BaseModel, SecretStr, ValidationError
 
 from sloth.base.errors import Code, Refused
 from sloth.base.settings import Settings
+from sloth.local.passwords import kept_passwords
+from sloth.local.redis import redis_url
 
 
 class _Ports(BaseModel):
@@ -21,9 +23,14 @@ def as_the_roles_see(settings: Settings) -> Settings:
     except (FileNotFoundError, ValidationError):
         return settings
     if _is_held(settings.home / "up.lock"):
-        redis_url = SecretStr(f"redis://127.0.0.1:{ports.redis}/0")
+        # A `sloth up` of an earlier release has none.
+        passwords = kept_passwords(settings.home)
         return settings.model_copy(
-            update={"zookeeper": f"127.0.0.1:{ports.zookeeper}", "redis_url": redis_url}
+            update={
+                "zookeeper": f"127.0.0.1:{ports.zookeeper}",
+                "zookeeper_login": SecretStr(passwords.zookeeper_login) if passwords else None,
+                "redis_url": SecretStr(redis_url(ports.redis, passwords.redis if passwords else None)),
+            }
         )
     if "zookeeper" in settings.model_fields_set:
         return settings

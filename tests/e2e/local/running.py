@@ -25,6 +25,8 @@ class Terminal:
     def __init__(self, folder, program=(sys.executable, "-m", "sloth")):
         self.folder = folder
         self.home = folder / HOME
+        self.work = folder / "work"
+        self.work.mkdir(exist_ok=True)
         self.program = list(program)
         self.port = Ports(folder / "test-ports.json")["server"]
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(("SLOTH_", "PYTHON"))}

@@ -1,5 +1,7 @@
 """`sloth up` from the outside. A start is slow, so each long test tells a whole story."""
 
+import contextlib
+import json
 import os
 import re
 import shutil
@@ -13,15 +15,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
+import psutil
 import pytest
+from kazoo.exceptions import NoAuthError, SessionClosedRequireSaslError
+from redis import AuthenticationError, Redis
 
 from sloth.base.errors import Refused
 from sloth.client import Client
 from sloth.local.disk import require_room
 from tests.e2e.connectors.outside import consume, produce
 from tests.e2e.local.running import Terminal
+from tests.support.container import without_namespaces
+from tests.support.jars import jobs_jar
 from tests.support.processes import listening_hosts
 from tests.support.waiting import wait_for
+from tests.support.zookeeper_client import connected
 
 CHECKOUT = Path(__file__).parents[3]
 RUN_COUNTER = ("run", "counter.sql", "-D", "execution.checkpointing.interval=1s")
@@ -71,8 +79,50 @@ def assert_resumed_from_savepoint(later, earlier):
     assert f"{earlier['id']}/savepoints/stop-" in later["restored_from"]
 
 
+def assert_a_job_reads_no_secret(terminal, up, jar, cluster, outside=()):
+    with Client(**up.client) as client:
+        client.set_secret("makes-the-key", "a value")
+    ordinary = terminal.work / f"made later for {cluster}" / "data"
+    ordinary.parent.mkdir()
+    ordinary.touch()
+    server = next(process["pid"] for process in up.get("/system")["processes"] if process["role"] == "server")
+    secrets = [terminal.home / name for name in ("secret.key", "token", "client.json", "passwords.json")]
+    secrets += [terminal.home / "redis" / "redis.conf", *(outside or [terminal.home / "sloth.db"])]
+    secrets += [Path(f"/proc/{server}/environ"), Path(f"/proc/{server}/root{terminal.home}/token")]
+    assert all(secret.exists() for secret in secrets)
+    report = ordinary.with_name("report")
+
+    job = ("run", jar, "--name", f"reading-{cluster}", "--main-class", "Reading", "--cluster", cluster)
+    terminal.sloth(*job, "--", report, ordinary, *secrets)
+
+    wait_for(report.exists, 120, "the job's report")
+    assert report.read_text().splitlines() == [str(ordinary)]
+
+
+def assert_the_stores_ask_for_logins_that_are_shown_nowhere(terminal, up):
+    ports = json.loads((terminal.home / "ports.json").read_text())
+    with Redis("127.0.0.1", ports["redis"], retry=None) as client, pytest.raises(AuthenticationError):
+        client.ping()
+    for login, refusal in ((None, SessionClosedRequireSaslError), ("sloth:guess", NoAuthError)):
+        for path in ("/", "/sloth"):
+            with connected(f"127.0.0.1:{ports['zookeeper']}", login) as client, pytest.raises(refusal):
+                client.get_children(path)
+
+    doctor = terminal.sloth("doctor").stdout
+    assert "Sloth's nodes are protected" in doctor
+    shown = [doctor, up.output, str(up.get("/system"))]
+    shown += [log.read_text() for log in (terminal.home / "logs").iterdir()]
+    for process in up.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            shown += process.cmdline()
+    passwords = terminal.home / "passwords.json"
+    assert stat.S_IMODE(passwords.stat().st_mode) == 0o600
+    for login in json.loads(passwords.read_text()).values():
+        assert not any(login.rpartition(":")[2] in text for text in shown)
+
+
 @pytest.mark.services
-def test_it_runs_a_job_signs_in_to_the_console_and_keeps_to_loopback(terminal):
+def test_it_runs_a_job_signs_in_to_the_console_and_keeps_to_loopback_and_its_secrets(terminal, toolchain):
     with terminal.up() as up:
         up.wait_until_ready()
         terminal.sloth("run", str(terminal.home / "hello.sql"))
@@ -83,6 +133,8 @@ def test_it_runs_a_job_signs_in_to_the_console_and_keeps_to_loopback(terminal):
         assert listening_hosts(up.processes()) == {"127.0.0.1"}
         assert f"already running at {up.client['url']}" in terminal.refusal_of_up()
         assert (terminal.home / "client.json").exists()
+        assert_a_job_reads_no_secret(terminal, up, jobs_jar(toolchain), "local")
+        assert_the_stores_ask_for_logins_that_are_shown_nowhere(terminal, up)
         up.end(signal.SIGINT)
 
     assert len(list(terminal.home.glob("state/jobs/*/*/savepoints/stop-*/*/_metadata"))) == 1
@@ -159,16 +211,19 @@ def test_installed_from_git_it_runs_a_job_and_brings_it_back_after_ctrl_c(tmp_pa
 @pytest.mark.long
 @pytest.mark.yarn
 @pytest.mark.timeout(1200)
-def test_installed_from_a_wheel_it_stops_starts_and_brings_back_a_job_on_yarn(tmp_path):
+def test_installed_from_a_wheel_it_stops_starts_and_brings_back_a_job_on_yarn(tmp_path, toolchain):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, CHECKOUT)
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         sources = {str(source.relative_to(CHECKOUT)) for source in CHECKOUT.glob("sloth/**/*.java")}
         assert {name for name in archive.namelist() if name.endswith(".java")} == sources
     terminal = install(wheel, tmp_path)
+    terminal.env["SLOTH_DATABASE_URL"] = f"sqlite:///{tmp_path}/outside.db"
 
     with terminal.up("--yarn") as first:
         first.wait_until_ready()
+        database = [tmp_path / f"outside.db{ending}" for ending in ("", "-wal", "-shm")]
+        assert_a_job_reads_no_secret(terminal, first, jobs_jar(toolchain), "yarn", outside=database)
         terminal.sloth(*RUN_COUNTER, "--cluster", "yarn")
         assert listening_hosts(first.processes()) == {"127.0.0.1"}
         stopped = terminal.sloth("job", "stop", "counter")
@@ -189,6 +244,20 @@ def test_installed_from_a_wheel_it_stops_starts_and_brings_back_a_job_on_yarn(tm
         assert_resumed_from_savepoint(second.wait_for_run_after("counter", earlier), earlier)
         assert "keeps 1 warm cluster" in terminal.sloth("cluster", "pool", "yarn").stdout
         second.end(signal.SIGKILL)
+
+
+@pytest.mark.long
+@pytest.mark.yarn
+@pytest.mark.timeout(1200)
+def test_without_namespaces_both_clusters_run_jobs_and_keep_them_from_its_secrets(terminal, toolchain):
+    terminal.program = [*without_namespaces(), *terminal.program]
+
+    with terminal.up("--yarn") as up:
+        up.wait_until_ready()
+        assert "allows no mount namespace" in up.output
+        for cluster in ("local", "yarn"):
+            assert_a_job_reads_no_secret(terminal, up, jobs_jar(toolchain), cluster)
+        up.end(signal.SIGINT)
 
 
 def test_a_taken_port_is_one_line(terminal):
