@@ -2,6 +2,10 @@
 
 A copy is named after its content, appears whole, and never changes: YARN checks each file's time whenever it
 starts a container. Whatever is in doubt gives no copy, and the application then ships its own jars.
+
+A job that runs as the cluster's user can change a copy all the same, so each container checks what it was given
+(see container_check.py). A copy found changed is set aside. It stays where it is for the applications that use
+it, and the next one gets another path, since NodeManagers cache a file by its path and time.
 """
 
 import hashlib
@@ -10,42 +14,109 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from sloth.base.errors import SlothError
+from sloth.jobs.spec.cluster import Hadoop
+from sloth.kernel.container_check import is_checkable, top_folders
 from sloth.kernel.folders import hadoop_path, permission, reaching
 from sloth.kernel.hadoop import identity, is_hadoops
-from sloth.kernel.jvm import Java
+from sloth.kernel.jvm import Java, java
 from sloth.kernel_client.protocol import Launch
 
 _READABLE = 0o755
+_READ_ONLY_FILE = 0o444
+_READ_ONLY_FOLDER = 0o555
 _HARMLESS = (".jar", ".sh", ".txt")
 """What Flink comes with. Any other file may hold a password, and everyone can read a copy."""
 _PARTIAL = ".partial-"
 _ABANDONED_AFTER_S = 3600
+_SET_ASIDE = ".set-aside"
+_MOST_COPIES = 10
+"""Of the same jars. A job that spoils each new copy must not fill HDFS."""
 
 _uploading = threading.Lock()
+_auditing = threading.Lock()
+_audited: dict[str, str] = {}
+"""HDFS's own checksum of each file, as of when its SHA-256 was found right."""
 
 
-def shared_folders(launch: Launch, location: str, hadoop_jars: Sequence[str]) -> list[str]:
-    """The value of `yarn.provided.lib.dirs`, or nothing. `hadoop_jars` are those that the nodes lack."""
+@dataclass(frozen=True)
+class SharedCopy:
+    location: str
+    digests: Mapping[str, str]
+    """The SHA-256 of each file in the Flink home, by its place in the copy and in a container."""
+
+    @property
+    def folders(self) -> list[str]:
+        """The value of `yarn.provided.lib.dirs`."""
+        return [f"{self.location}/{top}" for top in top_folders(self.digests)]
+
+
+def shared_copy(launch: Launch, location: str, hadoop_jars: Sequence[str]) -> SharedCopy | None:
+    """`hadoop_jars` are those that the nodes lack."""
     root = hadoop_path(location)
     with suppress(SlothError, OSError):
         wanted = _local_files(Path(launch.flink_home), hadoop_jars)
-        if not is_hadoops(root.toUri()) or any(file.suffix not in _HARMLESS for file in wanted.values()):
-            return []
-        copy = hadoop_path(f"{location}/flink-{launch.flink_version}-{_fingerprint(wanted)}")
+        is_fit = all(file.suffix in _HARMLESS and is_checkable(name) for name, file in wanted.items())
+        if not (is_fit and is_hadoops(root.toUri())):
+            return None
+        digests = {name: _digest(file, file.stat().st_ctime_ns) for name, file in wanted.items()}
+        first = f"{location}/flink-{launch.flink_version}-{_fingerprint(digests)}"
         with reaching(root, None, launch.hadoop) as files:
-            if not _is_public(files, root):
-                return []
+            if not _is_public(files, root) or (copy := _current(files, first)) is None:
+                return None
             with _uploading:
                 if not files.exists(copy):
                     _upload(files, copy, wanted)
             if _is_intact(files, copy, wanted):
-                tops = sorted({name.partition("/")[0] for name in wanted})
-                return [f"{files.makeQualified(copy)}/{top}" for top in tops]
-    return []
+                _make_read_only(files, copy, wanted)
+                return SharedCopy(str(files.makeQualified(copy)), digests)
+    return None
+
+
+def set_aside(copy: SharedCopy, hadoop: Hadoop | None) -> None:
+    """If this fails, the next container finds the same change and it is tried again."""
+    mark = hadoop_path(copy.location + _SET_ASIDE)
+    with suppress(SlothError), reaching(mark, None, hadoop) as files:
+        files.mkdirs(mark)
+
+
+def audit_in_background(copy: SharedCopy, hadoop: Hadoop | None) -> None:
+    """No deployment hears of a TaskManager's check, and its JobManager's node may have cached the right files."""
+
+    def audit() -> None:
+        try:
+            with suppress(SlothError), reaching(hadoop_path(copy.location), None, hadoop) as files:
+                if not all(_has_digest(files, f"{copy.location}/{n}", d) for n, d in copy.digests.items()):
+                    set_aside(copy, hadoop)
+        finally:
+            _auditing.release()
+
+    if _auditing.acquire(blocking=False):
+        threading.Thread(target=audit, name="audit-shared-jars", daemon=True).start()
+
+
+def _has_digest(files: Java, location: str, digest: str) -> bool:
+    path = hadoop_path(location)
+    checksum = str(files.getFileChecksum(path))
+    if _audited.get(location) != checksum:
+        sha = java("java.security.MessageDigest").getInstance("SHA-256")
+        streams = java("org.apache.hadoop.io.IOUtils")
+        with java("java.security.DigestInputStream")(files.open(path), sha) as stream:
+            streams.copyBytes(stream, streams.NullOutputStream(), 2**16)
+        if bytes(sha.digest()).hex() != digest:
+            return False
+        _audited[location] = checksum
+    return True
+
+
+def _current(files: Java, first: str) -> Java | None:
+    """The first place that is not set aside, so that every Server picks the same."""
+    places = (first, *(f"{first}-{number}" for number in range(2, _MOST_COPIES + 1)))
+    return next((hadoop_path(p) for p in places if not files.exists(hadoop_path(p + _SET_ASIDE))), None)
 
 
 def _local_files(home: Path, hadoop_jars: Sequence[str]) -> dict[str, Path]:
@@ -55,9 +126,8 @@ def _local_files(home: Path, hadoop_jars: Sequence[str]) -> dict[str, Path]:
     return {str(file.relative_to(home)): file for file in own} | hadoop
 
 
-def _fingerprint(wanted: Mapping[str, Path]) -> str:
-    digests = sorted((name, _digest(file, file.stat().st_ctime_ns)) for name, file in wanted.items())
-    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+def _fingerprint(digests: Mapping[str, str]) -> str:
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
 
 
 @lru_cache(maxsize=4096)
@@ -96,12 +166,25 @@ def _upload(files: Java, copy: Java, wanted: Mapping[str, Path]) -> None:
     try:
         for name, file in wanted.items():
             files.copyFromLocalFile(hadoop_path(f"file:{file}"), hadoop_path(f"{fresh}/{name}"))
-        for made in {str(place) for name in wanted for place in (name, *Path(name).parents)}:
+        for made in _places(wanted):
             files.setPermission(hadoop_path(f"{fresh}/{made}"), permission(_READABLE))
         # Into the folder, which fails if another Server was first. A rename onto its copy would land inside.
         files.rename(hadoop_path(fresh), root)
     finally:
         files.delete(hadoop_path(partial), True)
+
+
+def _make_read_only(files: Java, copy: Java, wanted: Mapping[str, Path]) -> None:
+    """Not before it is in place, since an upload that lost the race must be deleted. This changes no time."""
+    if files.getFileStatus(copy).getPermission().toShort() & 0o200:
+        for place in _places(wanted):
+            mode = _READ_ONLY_FILE if place in wanted else _READ_ONLY_FOLDER
+            files.setPermission(hadoop_path(f"{copy}/{place}"), permission(mode))
+
+
+def _places(wanted: Mapping[str, Path]) -> list[str]:
+    """Every file and folder of a copy, and last the copy itself."""
+    return sorted({str(place) for name in wanted for place in (name, *Path(name).parents)}, reverse=True)
 
 
 def _is_intact(files: Java, copy: Java, wanted: Mapping[str, Path]) -> bool:

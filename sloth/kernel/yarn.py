@@ -12,11 +12,12 @@ import jpype
 from sloth.base.errors import Code, OutcomeUnknown, Refused, SlothError, TryAgain
 from sloth.flink.causes import root_cause
 from sloth.flink.jvm_options import JVM_KEYS
+from sloth.kernel import container_check
 from sloth.kernel.hadoop import do_as, identity, is_denial, log_in, token_renewer, yarn_configuration
 from sloth.kernel.jars import BUNDLE_NAME
 from sloth.kernel.job_login import OTHER_FILE_SYSTEMS, applicant, check_keytab, fetch_tokens
 from sloth.kernel.jvm import Java, JavaError, caused_by, configuration, flink, java, trace_of
-from sloth.kernel.shared_jars import shared_folders
+from sloth.kernel.shared_jars import SharedCopy, audit_in_background, set_aside, shared_copy
 from sloth.kernel.storage import Storage
 from sloth.kernel.warm_endpoint import DOOR_JAR
 from sloth.kernel_client.messages import Prepare, Submitted, YarnTarget
@@ -39,6 +40,10 @@ _DENIED = "org.apache.hadoop.security.AccessControlException"
 _YARN_ERROR = "org.apache.hadoop.yarn.exceptions.YarnException"
 
 
+class _JarsChanged(Refused):
+    """The JobManager's container found that the shared jars are not the Flink home's."""
+
+
 class YarnDeployment:
     def __init__(
         self, launch: Launch, call: Prepare, target: YarnTarget, options: dict[str, str], home: dict[str, str]
@@ -58,18 +63,23 @@ class YarnDeployment:
         """For a warm cluster, `bundle` is its door."""
         with applicant(self._launch.hadoop, self._target.user) as who:
             check_keytab(self._launch.hadoop, self._target.user)
-            shared = self._shared_folders()
+            shared = self._shared_copy()
             try:
-                return do_as(who, lambda: self._submit(bundle, shared, storage))
-            except (Refused, TryAgain):
+                submitted = do_as(who, lambda: self._submit(bundle, shared, storage))
+            except (Refused, TryAgain) as failure:
+                if shared and isinstance(failure, _JarsChanged):
+                    set_aside(shared, self._launch.hadoop)
                 with suppress(SlothError):
                     storage.remove(self._target.staging_dir, self._target.user)
                 raise
+        if shared:
+            audit_in_background(shared, self._launch.hadoop)
+        return submitted
 
-    def _shared_folders(self) -> list[str]:
+    def _shared_copy(self) -> SharedCopy | None:
         if not self._target.shared_dir or _PROVIDED in self._options:
-            return []
-        return shared_folders(self._launch, self._target.shared_dir, self._hadoop_to_ship())
+            return None
+        return shared_copy(self._launch, self._target.shared_dir, self._hadoop_to_ship())
 
     def _check(self) -> None:
         for file in self._call.ship_files:
@@ -103,13 +113,14 @@ class YarnDeployment:
                     f"Lower resources.{field}.",
                 )
 
-    def _submit(self, bundle: Path, shared: list[str], storage: Storage) -> Submitted:
+    def _submit(self, bundle: Path, shared: SharedCopy | None, storage: Storage) -> Submitted:
         with self._client(_DEPLOY_PATIENCE_S) as client:
             try:
                 options = self._deploy(client, bundle, shared)
             except JavaError as error:
-                failure = _not_sent(error) if client.sent is None else self._after_sending(client, error)
-                raise failure from None
+                if client.sent is None:
+                    raise _not_sent(error) from None
+                raise self._after_sending(client, error, shared) from None
             finally:
                 storage.configure_file_systems()
             # Flink has noted there what the application reported.
@@ -118,7 +129,7 @@ class YarnDeployment:
             url = f"{'https' if is_secure else 'http'}://{host}:{port}"
             return Submitted(application_id=str(client.sent.toString()), flink_url=url)
 
-    def _deploy(self, client: Java, bundle: Path, shared: list[str]) -> Java:
+    def _deploy(self, client: Java, bundle: Path, shared: SharedCopy | None) -> Java:
         options = configuration(self._renewal(client.getConfig()) | self._options | self._acls())
         self._fetch_tokens(client.getConfig(), options)
         strings = java("java.util.ArrayList")
@@ -128,19 +139,28 @@ class YarnDeployment:
         else:
             options.set(flink("configuration.PipelineOptions").JARS, strings([bundle.as_uri()]))
         if shared:
-            options.set(flink("yarn.configuration.YarnConfigOptions").PROVIDED_LIB_DIRS, strings(shared))
+            options.set(
+                flink("yarn.configuration.YarnConfigOptions").PROVIDED_LIB_DIRS, strings(shared.folders)
+            )
+            template = self._options.get(container_check.TEMPLATE_OPTION)
+            options.setString(
+                container_check.TEMPLATE_OPTION, container_check.checked_template(template, shared.digests)
+            )
         else:
             shipped += self._hadoop_to_ship()
         options.set(flink("yarn.configuration.YarnConfigOptions").SHIP_FILES, strings(shipped))
         retriever = flink("yarn.YarnClientYarnClusterInformationRetriever").create(client)
-        descriptor = flink("yarn.YarnClusterDescriptor")(options, client.getConfig(), client, retriever, True)
-        if is_warm:
-            descriptor.deploySessionCluster(self._specification(options))
-        else:
-            application = flink("client.deployment.application.ApplicationConfiguration")(
-                jpype.JArray(jpype.JString)(0), "sloth.runner.YarnRunner"
+        with _sending_only(shared, client) as sender:
+            descriptor = flink("yarn.YarnClusterDescriptor")(
+                options, client.getConfig(), sender, retriever, True
             )
-            descriptor.deployApplicationCluster(self._specification(options), application)
+            if is_warm:
+                descriptor.deploySessionCluster(self._specification(options))
+            else:
+                application = flink("client.deployment.application.ApplicationConfiguration")(
+                    jpype.JArray(jpype.JString)(0), "sloth.runner.YarnRunner"
+                )
+                descriptor.deployApplicationCluster(self._specification(options), application)
         return descriptor.getFlinkConfiguration()
 
     def _renewal(self, yarn: Java) -> dict[str, str]:
@@ -175,11 +195,15 @@ class YarnDeployment:
         is_named = bool(yarn.getTrimmed("yarn.application.classpath"))
         return self._launch.hadoop_class_path if is_fetched and not is_named else []
 
-    def _after_sending(self, client: Java, error: Java) -> SlothError:
+    def _after_sending(self, client: Java, error: Java, shared: SharedCopy | None) -> SlothError:
         cause = root_cause(trace_of(error))
         try:
             report = client.getApplicationReport(client.sent)
             if report.getYarnApplicationState().name() in ("FAILED", "KILLED", "FINISHED"):
+                if shared and (
+                    refusal := _failed_check(str(client.sent), report.getDiagnostics() or "", shared)
+                ):
+                    return refusal
                 why = root_cause(report.getDiagnostics() or cause)
                 code = Code.UNKNOWN_QUEUE if "unknown queue" in why else Code.SUBMISSION_REFUSED
                 advice = self._advice_on_jvm() if "exitCode: 1" in why else "Its log is in YARN."
@@ -227,6 +251,32 @@ class YarnDeployment:
             client.init(yarn_configuration(self._client_options, patience_s))
             client.start()
             yield client
+
+
+@contextmanager
+def _sending_only(shared: SharedCopy | None, client: Java) -> Iterator[Java]:
+    if shared is None:
+        yield client
+        return
+    names = java("java.util.HashSet")(list(shared.digests))
+    with java("sloth.runner.SharedFilesYarnClient")(client, names) as sender:
+        sender.init(client.getConfig())
+        sender.start()
+        yield sender
+
+
+def _failed_check(application_id: str, diagnostics: str, shared: SharedCopy) -> Refused | None:
+    ended = f"YARN ended {application_id} before Flink came up."
+    match container_check.exit_status(diagnostics):
+        case container_check.CHANGED_STATUS:
+            return _JarsChanged(
+                Code.SUBMISSION_REFUSED,
+                f"{ended} The shared Flink jars from {shared.location} were changed, on HDFS or on the node, "
+                "and were not run. Start the job again, which makes a new copy.",
+            )
+        case container_check.NO_TOOL_STATUS:
+            return Refused(Code.SUBMISSION_REFUSED, f"{ended} {container_check.NO_TOOL}")
+    return None
 
 
 def _not_sent(error: Java) -> SlothError:
