@@ -128,7 +128,9 @@ def planner_for(
         with closing(planner), tempfile.TemporaryDirectory(prefix="no-files-") as empty:
             with context_loader(loader):
                 guard = java("sloth.runner.ConnectorGuard")
-                folder = None if will_run and not description.is_check else empty
+                # By way of the working directory, since Paimon would write a space in the home's path as %20.
+                plain = f"/proc/self/cwd/{Path(empty).name}"
+                folder = None if will_run and not description.is_check else plain
                 planner.useGuard(guard(_rule(description, reach), folder, description.is_check))
             yield planner, loader
 

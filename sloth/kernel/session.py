@@ -115,7 +115,7 @@ class RestSubmitter:
     def _failure(self, response: httpx.Response) -> SlothError:
         errors = _errors(response)
         reason = explain_failure(errors)
-        if reason.code is Code.JOB_FAILED and (absent := missing_class(errors)):
+        if reason.code in (Code.JOB_FAILED, Code.INVALID_SQL) and (absent := missing_class(errors)):
             return Refused(Code.SUBMISSION_REFUSED, f"Flink at {self._url} refused the job: {absent}")
         if reason.code is not Code.JOB_FAILED or "JobInitializationException" in errors:
             return Refused(reason.code, reason.detail)
