@@ -62,8 +62,8 @@ class PlanningKernel(Kernel):
         self._rested = None
         try:
             with tempfile.TemporaryDirectory(dir=self._launch.files_dir, ignore_cleanup_errors=True) as once:
-                call = self._given(call, Path(once))
-                return super().call(call, timeout_s)
+                reply: Reply = super().call(self._given(call, Path(once)), timeout_s)
+                return reply
         except (OutcomeUnknown, ValidationError):
             self.kill()
             raise _failed("gave an answer that Sloth cannot read") from None

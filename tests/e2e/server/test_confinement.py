@@ -9,6 +9,7 @@ import pytest
 
 from sloth.client.errors import ClientError
 from tests.support.jars import prying_jar
+from tests.support.people import token_holder
 from tests.support.scene import IDLE_SQL, Scene
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
@@ -126,6 +127,19 @@ def test_a_denial_is_an_error_at_the_function(stack, scene, attempts):
     )
     run = scene.client.debug(by_row, {"t": f"f\n{key}\n"}, **PRY)
     assert (run.status, "AccessDenied" in run.error.detail, MARKER in run.log) == ("failed", True, False)
+
+
+def test_a_developer_cannot_hand_a_secret_to_an_uploaded_driver(stack, scene):
+    scene.client.set_secret("password", MARKER, hosts=["127.0.0.1"])
+    jdbc = {"url": "jdbc:mine://127.0.0.1:1/a", "table": "t", "password": "${secret:password}"}
+
+    def code_for(role):
+        with token_holder(stack, scene.project, role) as http:
+            return http.post(
+                f"/projects/{scene.project}/sql/ddl", json={"name": "t", "jdbc": jdbc} | PRY
+            ).json()["code"]
+
+    assert (code_for("developer"), code_for("operator")) == ("forbidden", "jdbc_failed")
 
 
 def test_what_a_check_leaves_in_its_process_reaches_no_start_and_no_other_project(stack, scene, toolchain):

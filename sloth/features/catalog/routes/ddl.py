@@ -12,7 +12,7 @@ from sloth.features.catalog.service.jdbc import draft_from_database
 from sloth.jobs.store.platform import get_project
 from sloth.web.limiters import Limiter
 from sloth.web.needs import DEVELOPER
-from sloth.web.parameters import ProjectName, TheContext
+from sloth.web.parameters import ProjectName, TheContext, ThePrincipal
 
 router = APIRouter(prefix="/projects/{project}/sql", tags=["sql"])
 
@@ -24,7 +24,9 @@ _reads: WeakValueDictionary[str, Limiter] = WeakValueDictionary()
 @router.post(
     "/ddl", summary="Generate a table's DDL from a JDBC table or from sample JSON", openapi_extra=DEVELOPER
 )
-async def generate_ddl(context: TheContext, project: ProjectName, request: DdlRequest) -> Ddl:
+async def generate_ddl(
+    context: TheContext, principal: ThePrincipal, project: ProjectName, request: DdlRequest
+) -> Ddl:
     """Each warning names a guess, or something left to do. A password becomes a secret's placeholder, and one in a
     URL is refused. A database has 10 s to answer, and a Server reads two at once for each project.
     """
@@ -33,7 +35,7 @@ async def generate_ddl(context: TheContext, project: ProjectName, request: DdlRe
         with context.stores.database.read() as session:
             get_project(session, project)
         if request.jdbc:
-            draft = draft_from_database(context, project, request, request.jdbc)
+            draft = draft_from_database(context, principal, project, request, request.jdbc)
         else:
             draft = draft_from_json(request.sample_json or "", request.options)
         sql, warnings = create_table(request.name, draft)

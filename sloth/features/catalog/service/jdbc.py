@@ -11,16 +11,20 @@ from sloth.features.catalog.logic.ddl import Draft, passwords_in, refuse_passwor
 from sloth.features.catalog.logic.jdbc_types import draft_from_jdbc
 from sloth.features.catalog.tables import VariableRow
 from sloth.features.connectors.public import jdbc_driver_jars
-from sloth.features.sql.public import plan, resolve_script
+from sloth.features.sql.public import resolve_script
 from sloth.flink.jdbc_urls import objection_to_url
 from sloth.flink.sql.placeholders import PLACEHOLDER, Values, fill_text, secret_names, variable_names
+from sloth.jobs.projects.roles import Principal, ProjectRole
 from sloth.jobs.projects.secret_hosts import jdbc_addresses, require_allowed
 from sloth.jobs.projects.secrets import hosts_of, revealed
 from sloth.kernel_client.messages import JdbcTable, ReadJdbcTable
+from sloth.kernel_client.planners import Purpose
 from sloth.web.context import Context
 
 
-def draft_from_database(context: Context, project: str, request: DdlRequest, source: JdbcSource) -> Draft:
+def draft_from_database(
+    context: Context, principal: Principal, project: str, request: DdlRequest, source: JdbcSource
+) -> Draft:
     options = {"connector": "jdbc", "url": source.url, "table-name": source.table}
     if source.username or source.password:
         # The connector takes both or neither.
@@ -28,6 +32,12 @@ def draft_from_database(context: Context, project: str, request: DdlRequest, sou
     options |= request.options
     refuse_passwords_in_urls({"jdbc.url": source.url} | request.options)
     values = _values(context, project, source)
+    if values.secrets and request.libraries and not principal.may(ProjectRole.OPERATOR, project):
+        raise Refused(
+            Code.FORBIDDEN,
+            "An uploaded driver could send a secret anywhere, so only an operator can use the two together. Ask "
+            "one, type the password instead, or have an administrator add the driver with `sloth connector put`.",
+        )
     url = fill_text(source.url, values)
     call = ReadJdbcTable(
         url=url,
@@ -40,7 +50,7 @@ def draft_from_database(context: Context, project: str, request: DdlRequest, sou
         if objection := objection_to_url(url):
             raise Refused(Code.INVALID_REQUEST, f"jdbc.url: {objection}")
         _require_hosts(context, project, source, url)
-        table = _read(context, project, request, call)
+        table = _read(context, project, request, call, bool(values.secrets))
     except SlothError as error:
         hidden = [*values.secrets.values(), *passwords_in(url), call.password or ""]
         raise type(error)(error.code, masked(error.detail, hidden)) from None
@@ -72,9 +82,14 @@ def _require_hosts(context: Context, project: str, source: JdbcSource, url: str)
     require_allowed(hosts, jdbc_addresses(url))
 
 
-def _read(context: Context, project: str, request: DdlRequest, call: ReadJdbcTable) -> JdbcTable:
+def _read(
+    context: Context, project: str, request: DdlRequest, call: ReadJdbcTable, has_secret: bool
+) -> JdbcTable:
     resolved = resolve_script(
         context, project, Script(sql="", flink=request.flink, libraries=request.libraries)
     )
     libraries = [*resolved.libraries, *jdbc_driver_jars(context, call.url)]
-    return plan(context, resolved, call.model_copy(update={"libraries": libraries}))
+    purpose = Purpose.START if has_secret else Purpose.CHECK
+    return context.planners.call(
+        project, purpose, resolved.runtime, call.model_copy(update={"libraries": libraries})
+    )
