@@ -5,6 +5,7 @@ import pytest
 
 from sloth.client.errors import ApiError
 from tests.support.company_yarn import USER
+from tests.support.jars import prying_jar
 from tests.support.on_yarn import SMALL, has_ended
 from tests.support.scene import IDLE_SQL, Scene
 from tests.support.services import ZooKeeper
@@ -100,3 +101,19 @@ def test_a_user_whom_sloth_may_not_stand_in_for_is_named(cluster, scene):
     else:
         assert "not allowed to impersonate stranger" in error.detail
         assert "hadoop.proxyuser" in error.detail
+
+
+def test_a_check_reaches_hdfs_as_the_projects_user_and_never_with_sloths_keytab(cluster, scene, toolchain):
+    client, has_kerberos = scene.client, isinstance(cluster, KerberizedTenantsYarn)
+
+    def problem(sql, **fields):
+        return client.check_sql(sql, cluster="yarn", **fields).problems[0].message
+
+    lake = "CREATE CATALOG c WITH ('type' = 'paimon', 'warehouse' = 'hdfs:///lake'); INSERT INTO c.a.b VALUES (1)"
+    assert ("check ends here" if has_kerberos else "no table 'b'") in problem(lake)
+    client.save_project(scene.project, hadoop_user="ads")
+    assert "no table 'b'" in problem(lake)
+    if has_kerberos:
+        client.upload_file(prying_jar(toolchain))
+        sql = f"CREATE FUNCTION pry AS 'Pry'; SELECT pry('read', '{cluster.login.keytab}')"
+        assert "denied access" in problem(sql, libraries=["pry.jar"])
