@@ -35,8 +35,8 @@ class Clock:
     def new_event(self) -> threading.Event:
         return threading.Event()
 
-    def new_lock(self, holders: int) -> AbstractContextManager[object]:
-        return threading.Lock() if holders == 1 else threading.Semaphore(holders)
+    def new_lock(self) -> AbstractContextManager[object]:
+        return threading.Lock()
 
     def new_pool(self, threads: int, name: str) -> Executor:
         return ThreadPoolExecutor(threads, name)
@@ -80,9 +80,8 @@ def new_event() -> threading.Event:
     return _current.get().new_event()
 
 
-def new_lock(holders: int = 1) -> AbstractContextManager[object]:
-    """With more than one holder, it is a semaphore."""
-    return _current.get().new_lock(holders)
+def new_lock() -> AbstractContextManager[object]:
+    return _current.get().new_lock()
 
 
 def new_pool(threads: int, name: str) -> Executor:

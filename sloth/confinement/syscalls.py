@@ -35,7 +35,8 @@ _ALLOWED = """
 _FCNTLS = (0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030)
 # FIONREAD, FIONBIO, FIONCLEX, FIOCLEX, and reading the network interfaces.
 _IOCTLS = (0x541B, 0x5421, 0x5450, 0x5451, 0x8912, 0x8913, 0x8915, 0x8919, 0x891B, 0x8921, 0x8927, 0x8933)
-_THREAD_NAME_PRCTLS = (15, 16)
+# A thread's name, and on Arm its vector length, without which the JVM crashes.
+_PRCTLS = (15, 16, 50, 51)
 _CLONE_THREAD = 0x10000
 _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 
@@ -85,7 +86,7 @@ def _rules(seccomp: Any, brokered: bool) -> Iterator[tuple[Any, ...]]:
     yield from ((allow, name) for name in _ALLOWED.split())
     yield from ((allow, "fcntl", equal(1, command)) for command in _FCNTLS)
     yield from ((allow, "ioctl", equal(1, request)) for request in _IOCTLS)
-    yield from ((allow, "prctl", equal(0, option)) for option in _THREAD_NAME_PRCTLS)
+    yield from ((allow, "prctl", equal(0, option)) for option in _PRCTLS)
     yield from ((allow, name, equal(0, os.getpid())) for name in ("kill", "tgkill"))
     # Before Linux 6.2, Landlock lets a file be emptied by an open that does not ask to write.
     for name, flags in (("open", 1), ("openat", 2)):

@@ -77,15 +77,13 @@ class DebugRuns:
         if not self._is_possible:
             detail = "Sloth's debugger does not compile against this Flink. Debug with another version."
             raise Refused(Code.KERNEL_UNAVAILABLE, detail)
-        zones, system = java("java.util.TimeZone"), java("java.lang.System")
+        system = java("java.lang.System")
         with self._turn:
-            zone, out = zones.getDefault(), system.out
+            out = system.out
             print(LOG_BEGINS, flush=True)
             try:
-                zones.setDefault(zones.getTimeZone("UTC"))
                 return self._result(call)
             finally:
-                zones.setDefault(zone)
                 system.setOut(out)
                 out.flush()
                 print("\n" + LOG_ENDS, flush=True)

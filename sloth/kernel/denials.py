@@ -13,7 +13,10 @@ from sloth.flink.sql.script import Mistake
 from sloth.kernel.description import Description
 from sloth.kernel.jvm import trace_of
 
-_DENIED = re.compile(r"Permission denied|Operation not permitted|java\.nio\.file\.AccessDeniedException")
+# HDFS has the same words, and goes on with the user.
+_DENIED = re.compile(
+    r"Permission denied(?!: user=)|Operation not permitted|java\.nio\.file\.AccessDeniedException"
+)
 _MAX_BYTES = 2**20
 
 

@@ -78,11 +78,17 @@ def check_text(description: Description, reach: Reach) -> None:
     """Only the JobManager will plan the rest of this script, and it knows neither of these rules."""
     closed, is_left = ClosedPaths(description.closed, os.path.realpath), False
     for step in description.steps:
-        options = options_in(step.text)
+        try:
+            options = list(options_in(step.text))
+        except ValueError as error:
+            raise step.mistake(
+                f"Sloth cannot open this script's catalog, and so reads its options itself: {error}."
+            ) from None
         is_catalog = "CATALOG" in (word.upper() for word in words_of(step.text)[1:2])
-        if problem := closed.objection(options, is_catalog):
-            raise step.mistake(problem)
-        is_left = is_left or reach.needs_cluster(options)
+        for key, value in options:
+            if problem := closed.objection({key: value}, is_catalog):
+                raise step.mistake(problem)
+        is_left = is_left or reach.needs_cluster(dict(options))
     inserts = [step for step in description.steps if step.kind is StatementKind.INSERT]
     for earlier, later in pairwise(inserts if is_left and not _is_exempt(description) else []):
         if (

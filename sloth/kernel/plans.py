@@ -8,7 +8,7 @@ from sloth.jobs.spec.shape import plans_anywhere
 from sloth.kernel.denials import denial_in, forget_denials, is_denied
 from sloth.kernel.description import ZONE, Description, describe
 from sloth.kernel.jars import check_jars
-from sloth.kernel.jvm import Java, configuration, java
+from sloth.kernel.jvm import Java, JavaError, configuration, java
 from sloth.kernel.mistakes import CatalogUnopened
 from sloth.kernel.planner import Plan, check_plan, check_text
 from sloth.kernel_client.messages import Planned, PlanRun, Prepare, SessionTarget, WarmTarget
@@ -35,11 +35,11 @@ class Plans:
             planned = self._planned_anew(call, description, defaults, reach)
         except Refused as refusal:
             # A version that is deployed must recover, and its JobManager is not confined.
-            if run.carries_on and is_denied(refusal.__context__):
+            if run.has_run and is_denied(refusal.__context__):
                 check_text(description, reach)
                 return Planned()
             raise
-        if not run.carries_on and (denial := denial_in(description)):
+        if not run.has_run and (denial := denial_in(description)):
             raise denial
         return planned
 
@@ -47,7 +47,13 @@ class Plans:
         if not call.run.is_check:
             with suppress(CatalogUnopened):  # The guard has left it to the JobManager.
                 return self._for_target(call, description, defaults, reach)
-        check_plan(description, call.run.libraries, defaults, reach)
+        try:
+            check_plan(description, call.run.libraries, defaults, reach)
+        except Refused as refusal:
+            # Its catalog may need a login that only the cluster has. A restart would rather not stop the job to see.
+            if call.run.is_check or not (call.run.has_run and isinstance(refusal.__context__, JavaError)):
+                raise
+            check_text(description, reach)
         return Planned()
 
     def _for_target(self, call: PlanRun, description: Description, defaults: Java, reach: Reach) -> Planned:

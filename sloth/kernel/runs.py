@@ -1,11 +1,11 @@
 """Prepares runs, holds them, and submits each at most once. Runs that nobody comes back for are let go."""
 
-import re
 import threading
 import time
 from dataclasses import dataclass, field
 
 from sloth.base.errors import Code, Refused, TryAgain
+from sloth.flink.credentials import without_credentials
 from sloth.kernel.description import Description, describe, restore_options
 from sloth.kernel.jars import bundle, check_files, find_main_class
 from sloth.kernel.option_types import check_values
@@ -29,9 +29,6 @@ from sloth.kernel_client.warm_messages import LaunchWarmCluster
 
 MAX_HELD = 200
 _HELD_FOR_S = 3600
-_CREDENTIAL = re.compile(
-    r"password|secret|token|credential|jaas|keytab|[.-]key\b|apikey|^env\.", re.IGNORECASE
-)
 
 
 @dataclass
@@ -69,7 +66,7 @@ class Runs:
         )
         self._hold(_Prepared(call, description, destination))
         home = {} if isinstance(target, SessionTarget) else self._home_options
-        return Prepared(defaults={key: value for key, value in home.items() if not _CREDENTIAL.search(key)})
+        return Prepared(defaults=without_credentials(home))
 
     def launch_warm_cluster(self, call: LaunchWarmCluster) -> Submitted:
         like, home = call.like, self._home_options

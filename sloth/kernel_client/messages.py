@@ -147,6 +147,8 @@ class Prepare(Call[Prepared]):
     """It will only be discarded, so no connector may make a table or a folder for it."""
     carries_on: bool = False
     """The version is deployed, so rules that it may be older than do not keep it from recovering."""
+    has_run: bool = False
+    """So its JobManager may plan it if a planning Kernel cannot."""
 
 
 class RestoreFrom(Message):

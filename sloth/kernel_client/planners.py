@@ -18,6 +18,8 @@ import structlog
 from sloth.base.enums import Role
 from sloth.base.errors import Code, SlothError, TryAgain
 from sloth.base.settings import Settings
+from sloth.kernel_client import eviction
+from sloth.kernel_client.eviction import SLOW_S, USUAL_MB, Usage
 from sloth.kernel_client.launch import resolve
 from sloth.kernel_client.messages import Call, Reply, Runtime
 from sloth.kernel_client.planning_kernel import Gate, PlanningKernel, over_limit
@@ -30,17 +32,15 @@ log = structlog.get_logger(__name__)
 WAIT_S = 90
 """Someone waits for the answer, and would only ask again while the Kernel starts."""
 
-_USUAL_MB = 450
-"""What a Kernel counts for until it has grown to more."""
 _TEND_S = 0.25
 _IDLE_S = 3600
 _SPARE_EVICTS_AFTER_S = 30
 _REFILL_AFTER_S = 2
 """A new spare would take the processor from the call that took the last."""
 _RETRY_S = 30
-_WAITS_FOR_OWN_S = 3
+_OVERDUE_S = 20
 _WAITS_BESIDE_A_SPARE_S = 0.5
-"""How long a call may have lasted before the project's next one gets another Kernel."""
+"""How long a call may have lasted before the project's next one takes a spare. With none, it waits for `SLOW_S`."""
 
 
 class Purpose(StrEnum):
@@ -93,7 +93,7 @@ class _Slot:
 
     @property
     def memory_mb(self) -> float:
-        return max(self.kernel.memory_mb, _USUAL_MB)
+        return max(self.kernel.memory_mb, USUAL_MB)
 
 
 class Planners:
@@ -183,7 +183,7 @@ class Planners:
         self._parent.shutdown()
 
     def _take(self, tenant: _Tenant, purpose: Purpose, until: float) -> _Slot:
-        launch = None
+        launch, overdue_at = None, time.monotonic() + _OVERDUE_S
         with self._condition:
             self._waiting[tenant] += 1
         try:
@@ -195,13 +195,13 @@ class Planners:
                         )
                     self._drop_useless()
                     slot, wants_new = self._at_hand(tenant)
-                    if wants_new and launch and self._make_room(tenant):
+                    if wants_new and launch and self._make_room(tenant, time.monotonic() > overdue_at):
                         slot = self._start(launch, tenant.kind)
                     if slot:
                         return self._assign(slot, tenant, purpose)
                     if time.monotonic() > until:
                         raise _not_yet(
-                            tenant.kind.runtime, "is not free, and planners_memory_mb allows no more"
+                            tenant.kind.runtime, "is busy, and planners_memory_mb allows the project no other"
                         )
                     if launch or not wants_new:
                         self._condition.wait(_TEND_S)
@@ -217,9 +217,14 @@ class Planners:
         if free := [slot for slot in own if not slot.purpose]:
             return max(free, key=lambda slot: slot.since), False
         spare = next((slot for slot in self._slots if not slot.tenant and slot.kind == tenant.kind), None)
-        patience_s = _WAITS_BESIDE_A_SPARE_S if spare else _WAITS_FOR_OWN_S
+        patience_s = _WAITS_BESIDE_A_SPARE_S if spare else SLOW_S
         if any(slot.busy_s < patience_s for slot in own):
             return None, False
+        kernels = self._usages()
+        if eviction.has_its_share(kernels, tenant.project, self._settings.planners_memory_mb):
+            if not (tenant.for_starts and (victim := eviction.own_slow_trial(kernels, tenant.project))):
+                return None, False
+            self._end(victim.pid)
         return spare, not spare
 
     def _assign(self, slot: _Slot, tenant: _Tenant, purpose: Purpose) -> _Slot:
@@ -269,43 +274,32 @@ class Planners:
     def _is_over(self, added_mb: float = 0) -> bool:
         return sum(slot.memory_mb for slot in self._slots) + added_mb > self._settings.planners_memory_mb
 
-    def _idle(self, for_s: float = 0) -> _Slot | None:
-        """The one that will be missed least."""
-        idle = [
-            slot
+    def _usages(self) -> list[Usage]:
+        return [
+            Usage(
+                pid=slot.kernel.pid,
+                project=slot.tenant.project if slot.tenant else None,
+                for_starts=bool(slot.tenant and slot.tenant.for_starts),
+                busy_s=slot.busy_s if slot.purpose else None,
+                idle_s=time.monotonic() - slot.since,
+                is_awaited=slot.tenant in self._waiting,
+                memory_mb=slot.memory_mb,
+            )
             for slot in self._slots
-            if not (slot.purpose or (slot.tenant and self._waiting[slot.tenant]))
-            and time.monotonic() - slot.since >= for_s
-            and (slot.tenant or not for_s)
         ]
-        return min(idle, key=lambda slot: (not slot.tenant, slot.since), default=None)
 
-    def _end(self, slot: _Slot, why: SlothError | None = None) -> None:
+    def _end(self, pid: int, why: SlothError | None = None) -> None:
+        self._slots.remove(slot := next(slot for slot in self._slots if slot.kernel.pid == pid))
         detail = "The Kernel was ended to make room for other work. Try again."
         slot.kernel.end(why or TryAgain(Code.KERNEL_UNAVAILABLE, detail))
-        self._slots.remove(slot)
 
-    def _make_room(self, tenant: _Tenant) -> bool:
-        while self._slots and self._is_over(_USUAL_MB):
-            if not (victim := self._idle() or self._in_the_way(tenant)):
+    def _make_room(self, tenant: _Tenant, is_overdue: bool) -> bool:
+        while self._slots and self._is_over(USUAL_MB):
+            victim = eviction.for_a_newcomer(self._usages(), tenant.project, tenant.for_starts, is_overdue)
+            if victim is None:
                 return False
-            self._end(victim)
+            self._end(victim.pid)
         return True
-
-    def _in_the_way(self, tenant: _Tenant) -> _Slot | None:
-        """A slow call gives way to a project that has fewer Kernels at work, and a check or a debug run to a start."""
-        busy = [(slot, slot.tenant) for slot in self._slots if slot.tenant and slot.purpose]
-        counts = Counter(holder.project for _, holder in busy)
-        slow = {
-            slot: (not holder.for_starts, counts[holder.project], slot.since)
-            for slot, holder in busy
-            if slot.busy_s > _WAITS_FOR_OWN_S
-            and (
-                counts[holder.project] > counts[tenant.project] + 1
-                or (tenant.for_starts and not holder.for_starts)
-            )
-        }
-        return max(slow, key=slow.__getitem__, default=None)
 
     def _tend(self) -> None:
         reported: list[tuple[Role, KernelProcess]] = []
@@ -313,7 +307,7 @@ class Planners:
             try:
                 for slot in self._slots.copy():
                     slot.kernel.enforce_limits()
-                    if slot.purpose is not Purpose.START and slot.busy_s > _WAITS_FOR_OWN_S:
+                    if slot.purpose is not Purpose.START and slot.busy_s > SLOW_S:
                         slot.kernel.give_way()
                 with self._condition:
                     self._drop_useless()
@@ -327,12 +321,9 @@ class Planners:
     def _shrink(self) -> None:
         """Kernels grow. One alone is held to `kernel_max_memory_mb`."""
         while len(self._slots) > 1 and self._is_over():
-            if idle := self._idle():
-                self._end(idle)
-            else:
-                largest = max(self._slots, key=lambda slot: slot.memory_mb)
-                is_at_fault = largest.memory_mb > 2 * _USUAL_MB
-                self._end(largest, over_limit("its share of planners_memory_mb") if is_at_fault else None)
+            victim = eviction.for_growth(self._usages())
+            is_at_fault = victim.memory_mb > 2 * USUAL_MB and not victim.for_starts
+            self._end(victim.pid, over_limit("its share of planners_memory_mb") if is_at_fault else None)
 
     def _keep_spares(self) -> None:
         while not self._closed.wait(_TEND_S):
@@ -354,12 +345,16 @@ class Planners:
         count = self._settings.debug_spares
         wanted = (self._recent * count)[:count]
         for spare in [slot for slot in self._slots if not slot.tenant]:
-            wanted.remove(spare.kind) if spare.kind in wanted else self._end(spare)
+            if spare.kind in wanted:
+                wanted.remove(spare.kind)
+            else:
+                self._end(spare.kernel.pid)
         # With some to spare, or the next Kernel that grows would have it ended again.
-        while wanted and self._is_over(1.5 * _USUAL_MB):
-            if not (victim := self._idle(for_s=_SPARE_EVICTS_AFTER_S)):
+        while wanted and self._is_over(1.5 * USUAL_MB):
+            victim = eviction.least_missed(self._usages(), _SPARE_EVICTS_AFTER_S)
+            if victim is None or victim.project is None:
                 return None
-            self._end(victim)
+            self._end(victim.pid)
         return next(iter(wanted), None)
 
 

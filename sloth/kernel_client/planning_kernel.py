@@ -19,7 +19,7 @@ from sloth.base.errors import Code, OutcomeUnknown, Refused, SlothError, TryAgai
 from sloth.base.settings import Settings
 from sloth.confinement.broker import Broker
 from sloth.confinement.sandbox import MAX_FILE_BYTES, Protection
-from sloth.kernel_client.messages import Artifact, Call, Message, Reply
+from sloth.kernel_client.messages import Artifact, Call, ListFactories, Message, Reply
 from sloth.kernel_client.process import Kernel
 from sloth.kernel_client.protocol import Launch
 from sloth.kernel_client.readable import RESOLVER_FILES
@@ -152,6 +152,11 @@ class PlanningKernel(Kernel):
 
     def _overran(self, call: Call[Reply], timeout_s: float) -> SlothError:
         self.kill()
+        if isinstance(call, ListFactories):
+            return Refused(
+                Code.INVALID_JAR,
+                f"The libraries had not loaded after {timeout_s:.3g} s. Check their factories.",
+            )
         return Refused(
             Code.TOO_SLOW_TO_PLAN,
             f"The script is too slow to plan: it had not finished after {timeout_s:.3g} s. Use fewer views that "

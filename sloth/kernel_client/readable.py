@@ -32,6 +32,7 @@ def sandbox_for(launch: Launch, settings: Settings, folders: Sequence[Path]) -> 
         *folders,
         os.environ.get("KRB5_CONFIG"),
     ]
+    readable += Path(launch.flink_home, "plugins").rglob("*.jar")
     readable += [part for entry in launch.class_path for part in _of_class_path(entry)]
     closed = [*settings.private_paths, Path(launch.flink_home, "conf"), *_closed_in_hadoop(launch)]
     return Sandbox(
@@ -53,7 +54,7 @@ def _of_python() -> Iterator[Path]:
 
 def _of_java(home: Path) -> Iterator[Path]:
     """A distribution links a JDK's configuration to /etc, and conda keeps its libraries one folder up."""
-    yield (home := home.resolve())
+    yield from (home := home.resolve(), home / "conf", home / "lib")
     yield from home.parent.glob("*.so*")
     yield from (path for top in ("conf", "lib") for path in (home / top).rglob("*") if path.is_symlink())
 

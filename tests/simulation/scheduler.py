@@ -138,8 +138,8 @@ class Scheduler(Clock):
     def new_event(self):
         return _Event(self)
 
-    def new_lock(self, holders):
-        return _Lock(self, holders)
+    def new_lock(self):
+        return _Lock(self)
 
     def new_pool(self, threads, name):
         return _Pool(self, threads)
@@ -199,8 +199,8 @@ class _Event:
 
 
 class _Lock:
-    def __init__(self, scheduler, holders):
-        self._scheduler, self._free, self._waiters = scheduler, holders, []
+    def __init__(self, scheduler):
+        self._scheduler, self._free, self._waiters = scheduler, 1, []
 
     def __enter__(self):
         while not self._free:

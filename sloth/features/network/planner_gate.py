@@ -16,6 +16,7 @@ import structlog
 
 from sloth.base.errors import SlothError
 from sloth.base.hostname import own_names
+from sloth.base.rate_limit import Pace
 from sloth.features.network.own_ports import closed_ports, endpoints_at
 from sloth.features.network.ports import ClosedPorts
 from sloth.jobs.store.platform import clusters
@@ -38,6 +39,7 @@ _RUNS_JOBS = re.compile(
 class PlannerGate:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
+        self._pace = Pace(per_s=5, burst=100)
         self._opened = ClosedPorts(endpoints_at("a catalog", stores.settings.catalog_addresses))
         self._known: tuple[float, ClosedPorts, list[range]] | None = None
 
@@ -56,9 +58,15 @@ class PlannerGate:
         closed, configured = self._read()
         if what := closed.listener_at(host, port):
             return what
-        if _is_this_machine(host) and (owners := _listeners_on(port)):
+        if _is_this_machine(host) and (owners := self._listeners_on(pid, port)):
             return "a job" if any(owner != pid and _runs_jobs(owner) for owner in owners) else None
         return None if self._opened.listener_at(host, port) else why_closed(host, port, configured)
+
+    def _listeners_on(self, pid: int, port: int) -> list[int]:
+        """It reads every process's descriptors, so a Kernel that connects in a loop is slowed down."""
+        while wait_s := self._pace.wait_s(str(pid), time.monotonic()):
+            time.sleep(wait_s)
+        return _listeners_on(port)
 
     def _read(self) -> tuple[ClosedPorts, list[range]]:
         if not self._known or time.monotonic() > self._known[0] + _FRESH_S:

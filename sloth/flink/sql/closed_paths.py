@@ -1,15 +1,14 @@
 """Keeps the options of a script's tables and catalogs away from Sloth's own files and from state storage."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from sloth.base.locations import LOCAL, Location, is_disguised
 from sloth.flink.jdbc_urls import objection_to_url
+from sloth.flink.sql.script import words_of
 
-FOLDER_KEY = re.compile(
-    r"((connector|state|[0-9]+)\.)?path|.*(dir|directory|warehouse|location)", re.IGNORECASE
-)
+FOLDER_KEY = re.compile(r"((connector|state)\.)?path|.*(dir|directory|warehouse|location)", re.IGNORECASE)
 
 
 class ClosedPaths:
@@ -57,12 +56,19 @@ class ClosedPaths:
         return [place, Location.of(self._real("/" + "/".join(place.parts)))]
 
 
-def options_in(statement: str) -> dict[str, str]:
-    """Those that it writes as 'key' = 'value', in hints too. A key that is repeated gets a number in front."""
-    found: dict[str, str] = {}
-    for key, value in re.findall(r"'([\w.-]+)'\s*=\s*'([^']*)'", statement):
-        found[f"{len(found)}.{key}" if key in found else key] = value
-    return found
+def options_in(statement: str, in_hint: bool = False) -> Iterator[tuple[str, str]]:
+    """Each key with its value, also in hints. Raises `ValueError` at a text that only Flink's parser can read."""
+    words = ["", *words_of(statement), "", ""]
+    for before, word, after, value in zip(words, words[1:], words[2:], words[3:], strict=False):
+        if word.startswith("/*+"):
+            yield from options_in(word[3:-2], in_hint=True)
+        elif word.endswith("'") and (word[0] != "'" or before.endswith(("'", "&")) or before.startswith("_")):
+            raise ValueError("write each text as one plain literal, with no prefix")
+        elif after == "=" and (in_hint or word.startswith("'")):
+            if value.startswith("'"):
+                yield word.strip("'`"), value[1:-1].replace("''", "'")
+            elif FOLDER_KEY.fullmatch(word.strip("'`")):
+                raise ValueError(f"write the value of {word} as one plain literal")
 
 
 def _kind(place: Location) -> str:

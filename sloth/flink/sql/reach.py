@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sloth.base.locations import LOCAL, Location
 from sloth.flink.sql.closed_paths import FOLDER_KEY
 
+_KEPT_IN_FILES = ("hive", "iceberg", "paimon", "hudi")
 _ON_HADOOP = re.compile(r"(s?web)?hdfs|viewfs")
 _KEY_OF_ITS_OWN = re.compile(r"secret|account[.-]key", re.IGNORECASE)
 
@@ -20,7 +21,7 @@ class Reach:
 
     def needs_cluster(self, options: Mapping[str, str]) -> bool:
         """Planning it for a run may list or write files, which is for the JobManager to do, as the job's user."""
-        return bool(_folders_in(options)) or (self.needs_kerberos and _uses_hive(options))
+        return bool(_folders_in(options)) or _kind(options) in _KEPT_IN_FILES
 
     def can_read(self, options: Mapping[str, str]) -> bool:
         """Whether a check can open the catalog."""
@@ -43,7 +44,11 @@ def _folders_in(options: Mapping[str, str]) -> list[Location]:
     return [Location.of(value) for value in values if "/" in value]
 
 
+def _kind(options: Mapping[str, str]) -> str | None:
+    return options.get("type") or options.get("connector")
+
+
 def _uses_hive(options: Mapping[str, str]) -> bool:
-    kind = options.get("type") or options.get("connector")
+    kind = _kind(options)
     metastore = options.get("metastore") or options.get("catalog-type", "hive" if kind == "iceberg" else "")
     return "hive" in (kind, metastore.lower())

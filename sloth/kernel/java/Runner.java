@@ -39,7 +39,7 @@ public final class Runner {
         options.addAll(fixed);
         StreamGraph ready = ReadyPlan.of(run, loader);
         if (ready != null) {
-            cluster.executeAsync(ready);
+            cluster.executeAsync(admitted(ready));
         } else if (run.mainClass == null) {
             run.options.putAll(run.fixedOptions);
             try (SqlPlanner planner = new SqlPlanner(run, options, loader)) {

@@ -197,4 +197,5 @@ def call_for(context: Context, plan: Plan, paths: RunPaths, flink_job_id: str, u
         max_slots=plan.counted.slots if plan.counted else None,
         is_check=plan.is_check,
         carries_on=plan.carries_on,
+        has_run=plan.has_run,
     )

@@ -155,7 +155,7 @@ def test_a_deployed_version_that_is_denied_something_is_left_to_its_jobmanager(k
     run = prepare(script, UNUSED, libraries=[artifact(prying_jar(toolchain))])
     with pytest.raises(Refused, match="planning is confined"):
         kernel.call(PlanRun(run=run))
-    assert kernel.call(PlanRun(run=run.model_copy(update={"carries_on": True}))).plan is None
+    assert kernel.call(PlanRun(run=run.model_copy(update={"has_run": True}))).plan is None
 
 
 def test_a_refusal_does_not_show_a_tables_other_options(kernel):

@@ -106,8 +106,12 @@ def test_a_user_whom_sloth_may_not_stand_in_for_is_named(cluster, scene):
 def test_a_check_reaches_hdfs_as_the_projects_user_and_never_with_sloths_keytab(cluster, scene, toolchain):
     client, has_kerberos = scene.client, isinstance(cluster, KerberizedTenantsYarn)
 
-    def problem(sql, **fields):
-        return client.check_sql(sql, cluster="yarn", **fields).problems[0].message
+    client.upload_file(
+        toolchain.connector_jars(["org.apache.paimon:paimon-flink-2.2:2.1.0"])[0], "paimon.jar"
+    )
+
+    def problem(sql, library="paimon.jar"):
+        return client.check_sql(sql, cluster="yarn", libraries=[library]).problems[0].message
 
     lake = "CREATE CATALOG c WITH ('type' = 'paimon', 'warehouse' = 'hdfs:///lake'); INSERT INTO c.a.b VALUES (1)"
     assert ("check ends here" if has_kerberos else "no table 'b'") in problem(lake)
@@ -116,4 +120,4 @@ def test_a_check_reaches_hdfs_as_the_projects_user_and_never_with_sloths_keytab(
     if has_kerberos:
         client.upload_file(prying_jar(toolchain))
         sql = f"CREATE FUNCTION pry AS 'Pry'; SELECT pry('read', '{cluster.login.keytab}')"
-        assert "denied access" in problem(sql, libraries=["pry.jar"])
+        assert "denied access" in problem(sql, "pry.jar")

@@ -1,7 +1,6 @@
 """A function that tries everything, in a check, a debug run, a test case and a start, on a Server with its defaults."""
 
 import socket
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import psutil
@@ -176,11 +175,11 @@ def test_functions_that_hang_delay_no_other_project_and_no_start(stack, scene, t
     with Scene(stack, tmp_path) as other:
         assert other.client.debug("SELECT 1").status == "succeeded"
         other.client.start(other.save(sql=IDLE_SQL))
+    assert [client.cancel_debug_run(run.id).status for run in reversed(runs)] == ["cancelled"] * 3
     client.start(scene.save(sql=IDLE_SQL))
     assert scene.job(hanging).state == "starting"
-    assert [client.cancel_debug_run(run.id).status for run in runs] == ["cancelled"] * 3
-    with ThreadPoolExecutor() as threads, pytest.raises(ClientError, match="too slow to plan"):
-        threads.submit(client.check_sql, query("hang", ""), **PRY).result()
+    with pytest.raises(ClientError, match="too slow to plan"):
+        client.check_sql(query("hang", ""), **PRY)
 
 
 @pytest.mark.long

@@ -10,6 +10,7 @@ from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.names import file_digests, names_in, place_for, plain_texts
 from sloth.features.sql.service.trust import hadoop_login, require_confinement
 from sloth.features.sql.service.zones import host_zone, named_zone, with_zone
+from sloth.flink.credentials import without_credentials
 from sloth.flink.reserved_options import check_options
 from sloth.flink.sql.placeholders import Values, fill_known_variables, fill_text, secret_names, unresolved
 from sloth.flink.sql.references import needed_tables
@@ -66,7 +67,7 @@ def resolve_script(context: Context, project: str, script: Script, need_secrets:
             login=hadoop_login(context, runtime, cluster, user, script.sql),
         ),
         libraries=artifacts(context, digests, script.libraries),
-        config=cluster.spec.config | with_zone(own, zone),
+        config=without_credentials(cluster.spec.config) | with_zone(own, zone),
         connectors=connectors,
     )
 
@@ -86,7 +87,9 @@ def resolve_version(context: Context, version: VersionRow) -> Resolved:
         runtime=runtime_of(flink, cluster.spec.hadoop),
         program=program_of(spec, pins, values, closed),
         libraries=artifacts(context, pins.files, spec.libraries),
-        config=with_zone(config, named_zone(cluster.spec, flink.home, config) or host_zone()),
+        config=with_zone(
+            without_credentials(config), named_zone(cluster.spec, flink.home, config) or host_zone()
+        ),
         connectors=pins.connectors,
     )
 

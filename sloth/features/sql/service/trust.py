@@ -1,6 +1,7 @@
 """What a project's code is trusted with while it is planned: whether it is loaded at all, and who it is to Hadoop."""
 
 import re
+import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,9 +15,12 @@ from sloth.kernel_client.messages import HadoopLogin, IssueTokens, Runtime
 from sloth.web.context import Context
 
 _TOKENS_KEPT_S = 600
-_KERNEL_WAIT_S = 30
+_FAILURE_KEPT_S = 60
+_PATIENCE_S = 15
+"""While a KDC is down, each check that waits holds a thread which all routes share."""
 
-_issued: dict[tuple[str, str], tuple[float, HadoopLogin]] = {}
+_issued: dict[tuple[str, str], tuple[float, HadoopLogin | None]] = {}
+_turns: dict[tuple[str, str], threading.Lock] = {}
 
 
 def require_confinement(settings: Settings, libraries: Collection[str]) -> None:
@@ -40,11 +44,13 @@ def hadoop_login(
     if user in (None, hadoop.own_user) or not re.search("catalog", script, re.IGNORECASE):
         return None
     assert user
-    until, login = _issued.get(key := (cluster.name, user), (0.0, None))
-    if time.monotonic() > until:
-        login = None
-        with suppress(SlothError), context.kernels.lease(runtime, _KERNEL_WAIT_S) as kernel:
-            state_dir = state_dir_for(cluster, user)
-            login = kernel.call(IssueTokens(user=user, state_dir=state_dir, options=cluster.spec.config))
-            _issued[key] = time.monotonic() + _TOKENS_KEPT_S, login
-    return login
+    with _turns.setdefault(key := (cluster.name, user), threading.Lock()):
+        if key not in _issued or time.monotonic() > _issued[key][0]:
+            login, call = (
+                None,
+                IssueTokens(user=user, state_dir=state_dir_for(cluster, user), options=cluster.spec.config),
+            )
+            with suppress(SlothError), context.kernels.lease(runtime, _PATIENCE_S) as kernel:
+                login = kernel.call(call, _PATIENCE_S)
+            _issued[key] = time.monotonic() + (_TOKENS_KEPT_S if login else _FAILURE_KEPT_S), login
+        return _issued[key][1]
