@@ -2,13 +2,11 @@
 
 import json
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 
 import psycopg
 import pytest
-
-from sloth.features.catalog.service.jdbc import MAX_AT_ONCE
 
 PASSWORD = "marker-7Qx-password"
 SCHEMA = """
@@ -171,15 +169,13 @@ def copy_json_through_its_ddl(scene):
 def test_silent_databases_time_out_while_a_job_on_ddl_from_json_runs(scene):
     with ExitStack() as cleanup:
         silent = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
-        silent.settimeout(120)
         # Without its own patience the driver would never return, like any that Sloth does not know.
         url = f"jdbc:postgresql://127.0.0.1:{silent.getsockname()[1]}/shop?socketTimeout=0&sslmode=disable"
         request = {"name": "t", "jdbc": {"url": url, "table": "t", "username": "ann"}}
-        pool = cleanup.enter_context(ThreadPoolExecutor(MAX_AT_ONCE))
-        waiting = [pool.submit(post, scene, "ddl", **request) for _ in range(MAX_AT_ONCE)]
-        for _ in waiting:
-            cleanup.enter_context(silent.accept()[0])
-        assert post(scene, "ddl", **request).status_code == 429
+        # Two are read at once, and two more may wait.
+        pool = cleanup.enter_context(ThreadPoolExecutor(5))
+        waiting = as_completed([pool.submit(post, scene, "ddl", **request) for _ in range(5)])
+        assert next(waiting).result().status_code == 429
         copy_json_through_its_ddl(scene)
         for each in waiting:
             assert "The database did not answer" in each.result().json()["detail"]

@@ -5,7 +5,6 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import pytest
 
@@ -14,7 +13,6 @@ from sloth.kernel.warm_endpoint import WarmEndpoint
 from sloth.kernel_client.messages import Door
 
 OURS = {"spare": "ours", "taken": False, "timeZone": "Asia/Shanghai"}
-PLAN = SimpleNamespace(is_job_graph=False)
 
 
 @contextmanager
@@ -53,7 +51,7 @@ def listening(greeting, hangs_up=False):
 
 def submit(door):
     with WarmEndpoint(door, datetime.now(UTC) + timedelta(minutes=1), for_a_run=True) as warm_cluster:
-        warm_cluster.submit_plan(PLAN, b"plan", [])
+        warm_cluster.submit_plan(b"plan", False, [])
 
 
 def test_the_right_spare_gets_the_job_and_the_key():
