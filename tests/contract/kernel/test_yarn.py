@@ -68,7 +68,7 @@ def deployed(kernel, yarn, run):
 
 def test_a_kernel_with_hadoop_also_serves_the_runtime_without(pool, kernel):
     with pool.lease(Runtime(flink_version=DEFAULT_FLINK), 300) as plain:
-        assert [plain.pid] == [kernel.pid] == [process.pid for process in pool.processes()]
+        assert [plain.pid] == [kernel.pid] == [process.pid for process in pool.deploying.processes()]
 
 
 @pytest.mark.parametrize(
