@@ -97,7 +97,9 @@ def cluster(name, spec, **columns):
 
 @pytest.mark.long
 def test_a_sound_installation_has_no_complaint_until_its_processes_end(zookeeper, redis, postgres, flink):
-    with Stack(zookeeper, redis, postgres.create_database(), admins=2, workers=1) as stack:
+    with Stack(
+        zookeeper, redis, postgres.create_database(), admins=2, workers=1, share_planners=False
+    ) as stack:
         stack.register("local", flink)
         wait_for(lambda: any(kernel["ready"] for kernel in stack.processes("kernel")), 120, "a Kernel")
         wait_for(lambda: len(stack.processes("admin")) == 2 and stack.processes("worker"), 90, "every role")
