@@ -18,7 +18,7 @@ _PREFIX = [
 def without_namespaces():
     """What to put before a command."""
     if not shutil.which("unshare") or subprocess.run([*_PREFIX, "true"], timeout=60).returncode:
-        pytest.skip("No user namespace can be made in which to forbid others.")
+        pytest.fail("No user namespace can be made in which to forbid others.")
     if landlock.version() < 2:
-        pytest.skip("This machine has no usable Landlock.")
+        pytest.fail("This machine has no usable Landlock.")
     return _PREFIX

@@ -70,7 +70,7 @@ class Machine:
 def method(request):
     trial = subprocess.run(wrapped([], request.param, {}), capture_output=True, text=True, timeout=60)
     if "confined by" in trial.stderr:
-        pytest.skip(trial.stderr)
+        pytest.fail(trial.stderr)
     return request.param
 
 

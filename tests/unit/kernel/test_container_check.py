@@ -54,7 +54,7 @@ class Container:
 @pytest.fixture(params=["openssl", "sha256sum"])
 def container(request, tmp_path):
     if not shutil.which(request.param):
-        pytest.skip(f"{request.param} is not installed")
+        pytest.fail(f"{request.param} is not installed")
     return Container(tmp_path, ["find", "sort", request.param])
 
 
