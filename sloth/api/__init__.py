@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         platform,
         sizing,
         sql,
+        upgrades,
         usage,
         versions,
     )

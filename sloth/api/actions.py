@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from sloth.base.enums import Action, Restore, StopMode
 from sloth.base.fields import Line, Memory, Name, Strict
@@ -31,8 +31,14 @@ class StartRequest(ActionRequest):
     """It becomes the job's intended version, so an older one rolls the job back. Default: the intended one, or with
     `snapshot_id` the deployed one, so that a restore is never an upgrade as well.
     """
+    from_time: AwareDatetime | None = None
+    """Start a SQL job with empty state, and its Kafka sources at this time. It must have a zone."""
     allow_dropped_state: bool = False
-    """Start even if part of the snapshot fits no operator."""
+    """Start even though the upgrade plan lists state as `dropped` or `changed`, and without that state. For a JAR
+    job: even if part of the snapshot fits no operator.
+    """
+    allow_unknown_state: bool = False
+    """Start even though the upgrade plan is `unknown`, and restore the state that Sloth is not sure of."""
     reset_size: bool = False
     """Take the size from the spec, and forget the one that a resize has given the job."""
 
@@ -40,7 +46,13 @@ class StartRequest(ActionRequest):
     def _one_source(self) -> Self:
         if sum(given is not None for given in (self.restore, self.snapshot_id, self.restore_path)) > 1:
             raise ValueError("give only one of restore, snapshot_id and restore_path")
+        if self.from_time and (self.snapshot_id or self.restore_path or self.restore is Restore.LATEST):
+            raise ValueError("from_time starts with empty state, so it cannot restore a snapshot")
         return self
+
+    @property
+    def restores_nothing(self) -> bool:
+        return self.restore is Restore.NONE or self.from_time is not None
 
 
 class StopRequest(ActionRequest):
@@ -109,6 +121,8 @@ class BulkRequest(ActionRequest):
     restore: Restore | None = None
     """For `start` and `restart`."""
     allow_dropped_state: bool | None = None
+    """For `start` and `restart`."""
+    allow_unknown_state: bool | None = None
     """For `start` and `restart`."""
     rollback: bool | None = None
     """For `restart`."""

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from sloth.api.base import Answer, Editable, Open, Problem, Reason, Time
+from sloth.api.upgrades import UpgradePlan
 from sloth.base.enums import (
     Action,
     DesiredState,
@@ -51,6 +52,8 @@ class Run(Answer):
     application_id: str | None
     flink_url: str | None
     restored_from: str | None
+    from_time: Time | None = None
+    """The time from which it replays its Kafka sources."""
     adopted: bool
     warm: bool = False
     """It was given a warm cluster, which was up before it, from the warm pool or a restart."""
@@ -97,6 +100,8 @@ class Operation(Answer):
     ended_at: Time | None
     snapshot: Snapshot | None
     """The savepoint that it took."""
+    upgrade_plan: UpgradePlan | None = None
+    """What a start or restart found that another version does to the state, and so what it dropped or refused."""
 
 
 class Job(Editable):

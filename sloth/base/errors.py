@@ -104,8 +104,10 @@ class Code(StrEnum):
     """The snapshot is gone. Choose another, or `restore: none`."""
     RESTORE_CHOICE_REQUIRED = "restore_choice_required"
     """Carrying on may be wrong, as after a drain. Say what to restore."""
+    STATE_INCOMPATIBLE = "state_incompatible"
+    """The version would lose state, or Sloth cannot tell. Nothing was stopped. Read the upgrade plan."""
     STATE_MISMATCH = "state_mismatch"
-    """The snapshot does not fit this version. See `allow_dropped_state`."""
+    """Flink found that the snapshot does not fit this version. See `allow_dropped_state`."""
     STORAGE_UNREACHABLE = "storage_unreachable"
     """The snapshots' storage could not be read or written."""
 

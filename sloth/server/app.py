@@ -25,6 +25,7 @@ from sloth.features.logs import routes as logs
 from sloth.features.metrics import routes as metrics
 from sloth.features.sizing import routes as sizing
 from sloth.features.sql import routes as sql
+from sloth.features.upgrades import routes as upgrades
 from sloth.features.usage import routes as usage
 from sloth.server import flink_versions, projects, system
 from sloth.server.clusters import routes as clusters
@@ -53,6 +54,7 @@ _FEATURES = (
     diagnosis,
     sizing,
     inspection,
+    upgrades,
 )
 
 

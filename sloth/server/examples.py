@@ -12,6 +12,7 @@ from sloth.features.logs.examples import EXAMPLES as _LOGS
 from sloth.features.metrics.examples import EXAMPLES as _METRICS
 from sloth.features.sizing.examples import EXAMPLES as _SIZING
 from sloth.features.sql.examples import EXAMPLES as _SQL
+from sloth.features.upgrades.examples import EXAMPLES as _UPGRADES
 from sloth.features.usage.examples import EXAMPLES as _USAGE
 from sloth.server.jobs.examples import EXAMPLES as _JOBS
 
@@ -187,6 +188,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     **_DIAGNOSIS,
     **_SIZING,
     **_INSPECTION,
+    **_UPGRADES,
     **_ACCESS,
     **_USAGE,
     **_METRICS,

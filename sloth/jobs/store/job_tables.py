@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
+from sloth.api.upgrades import UpgradePlan
 from sloth.base.columns import Base, Document, Word, index_where
 from sloth.base.enums import (
     Action,
@@ -161,6 +162,7 @@ class OperationRow(Base):
     """That path was named by someone whom the project's grants bind."""
     preparation: Mapped[Preparation | None] = mapped_column(Document(Preparation))
     """Set for a restart that brings its new cluster up before it stops the old run."""
+    upgrade_plan: Mapped[UpgradePlan | None] = mapped_column(Document(UpgradePlan))
     job_was_failing: Mapped[bool] = mapped_column(default=False, server_default=false())
     """When it was accepted. A stop that gets no savepoint may then do without."""
     job_was_backed_up: Mapped[bool] = mapped_column(default=False, server_default=false())

@@ -11,6 +11,7 @@ from sloth.base.enums import JobState, Purpose, SpareState
 from sloth.base.errors import Reason
 from sloth.base.ids import RunPaths
 from sloth.flink.job_status import FlinkState
+from sloth.flink.state.topology import Topology
 from sloth.jobs.logic.runs import ApplicationState, Ending, Intent
 from sloth.jobs.spec.shape import Shape
 from sloth.jobs.spec.size import Size
@@ -65,6 +66,10 @@ class RunRow(Base):
     stop_savepoint: Mapped[str | None]
     restored_from: Mapped[str | None]
     allow_dropped_state: Mapped[bool] = mapped_column(default=False)
+    allow_unknown_state: Mapped[bool] = mapped_column(default=False, server_default=false())
+    from_time: Mapped[datetime | None]
+    topology: Mapped[Topology | None] = mapped_column(Document(Topology), deferred=True)
+    """Null for a JAR job, and for a script that no Kernel has described yet."""
     intent: Mapped[Intent] = mapped_column(Word(Intent), default=Intent.RUN)
     may_process: Mapped[bool] = mapped_column(default=False)
     """True from just before it can touch data until it is proven dead."""

@@ -20,9 +20,10 @@ log = structlog.get_logger()
 
 # Listed one by one, so that a new field stays out of the log until someone has seen that it holds no secret.
 _SHOWN = set(
-    """action admin allow_dropped_state application_id cluster clusters default_cluster disabled expires_in_s
-    flink flink_job_id hadoop_user ignore_strays jobs kind mode name parallelism queues quota replace restore
-    restore_path restore_paths role rollback snapshot_id tags thresholds version when""".split()  # noqa: SIM905
+    """action admin allow_dropped_state allow_unknown_state application_id cluster clusters default_cluster
+    disabled expires_in_s flink flink_job_id from_time hadoop_user ignore_strays jobs kind mode name parallelism
+    queues quota replace restore restore_path
+    restore_paths role rollback snapshot_id tags thresholds version when""".split()  # noqa: SIM905
 )
 _LONGEST_VALUE = 1000
 

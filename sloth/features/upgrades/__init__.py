@@ -1,0 +1,1 @@
+"""Says what a version would do to a job's state, before anything is stopped."""

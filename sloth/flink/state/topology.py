@@ -1,0 +1,90 @@
+"""A planned script's operators, as java/Topology.java describes them. It is stored with each run."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Role(StrEnum):
+    SOURCE = "source"
+    STATEFUL = "stateful"
+    """What follows it depends on its state."""
+    BUFFER = "buffer"
+    """It holds rows that are on their way, and nothing depends on it."""
+    STATELESS = "stateless"
+    SINK = "sink"
+
+
+class Phrase(_Value):
+    digest: str
+    """Rests on no alias, view or position."""
+    text: str
+
+
+class Filter(Phrase):
+    on_changelog: bool
+    on_keys: bool
+    """It reads nothing but the keys of the operator that follows it."""
+
+
+class Part(_Value):
+    """One of Flink's operators. Most steps of a query have one, and a sink may have many."""
+
+    id: str
+    """What its state is stored under."""
+    plain_id: str
+    """The id that Flink itself would give it, from the shape of the graph."""
+    has_state: bool
+
+
+class Operator(_Value):
+    key: str
+    """Unique in the job, and the same for the same computation over the same tables in any script."""
+    kind: str
+    role: Role
+    name: str
+    """The table of a source or sink."""
+    aspects: dict[str, Phrase] = {}
+    """What gives its state its meaning and its format, such as `keys`. Tables and filters are left out."""
+    inputs: list[str] = []
+    """The nearest sources and stateful operators before it."""
+    filters: list[Filter] = []
+    """Those between its inputs and itself."""
+    conditions: list[Phrase] = []
+    """Those that an inner join applies to what it emits, and not to what it keeps."""
+    reads_changelog: bool = False
+    functions: list[str] = []
+    """The classes of the user's functions between its inputs and itself, and in itself."""
+    uses_time_zone: bool = False
+    has_ttl: bool = False
+    options: dict[str, str] = {}
+    """A digest of each option of a source or sink, or nothing if it holds a secret."""
+    topics: list[str] = []
+    targets: list[str] = []
+    """What the sinks that its rows reach write to, as digests."""
+    steps: list[int] = []
+    """The statements of those sinks."""
+    words: list[str] = []
+    """Names in it, by which to find its place in the script."""
+    line: int = 1
+    parts: dict[str, Part] = {}
+
+    @property
+    def has_state(self) -> bool:
+        return any(part.has_state for part in self.parts.values())
+
+
+class Topology(_Value):
+    operators: list[Operator]
+    """Each comes after its inputs."""
+    code: dict[str, str] = {}
+    """A digest of each function's class and of what that uses."""
+    time_zone: str | None = None
+    shared_views: list[str] = []
+    """Those that were planned once for all the INSERTs that read them."""
+    has_stand_ins: bool = False
+    """A connector was not called, so its operators and every `plain_id` are guesses."""
