@@ -31,6 +31,8 @@ _STOPS: dict[bytes, Literal["stop", "drain"]] = {
     b"Terminate Savepoint": "drain",
 }
 _STATE_FOLDERS = {"shared", "taskowned"}
+_CHUNK_BYTES = 2**20
+_ID_BYTES = 16
 
 
 class Gate(JavaValue):
@@ -64,6 +66,18 @@ class Storage:
                 path = path.getParent()
             found = _snapshots(files, path.makeQualified(files), depth)
             return sorted(found, key=lambda snapshot: (snapshot.sequence, snapshot.path))
+
+    def find_operator_ids(self, location: str, ids: list[str], user: str | None) -> list[str]:
+        with self._reaching(location, "read", user) as (files, path):
+            folder = path.getParent() if path.getName() == "_metadata" else path
+            metadata = next((e for e in _entries(files, folder) if e.name == "_metadata"), None)
+            if metadata is None or metadata.is_directory:
+                raise Refused(
+                    Code.RESTORE_POINT_MISSING,
+                    f"There is no snapshot at {location}. Start from another snapshot.",
+                )
+            absent = _absent_ids(files, metadata.path, set(ids))
+            return [each for each in ids if each not in absent]
 
     def list_directory(self, location: str, user: str | None) -> list[str]:
         with self._reaching(location, "list", user) as (files, path):
@@ -212,6 +226,16 @@ def _snapshot(files: Java, metadata: Java) -> FoundSnapshot:
         modified_at=datetime.fromtimestamp(status.getModificationTime() / 1000, UTC),
         stop=next((stop for name, stop in _STOPS.items() if name in tail), None),
     )
+
+
+def _absent_ids(files: Java, metadata: Java, ids: set[str]) -> set[str]:
+    """Flink writes an id's bytes in the order of its hex digits."""
+    window = b""
+    with files.open(metadata) as stream:
+        while ids and (chunk := bytes(stream.readNBytes(_CHUNK_BYTES))):
+            window = window[1 - _ID_BYTES :] + chunk
+            ids = {each for each in ids if bytes.fromhex(each) not in window}
+    return ids
 
 
 def _read(files: Java, path: Java, limit: int, start: int = 0) -> bytes:
