@@ -72,6 +72,7 @@ TIERS = {
                 "e2e/jobs/test_yarn_endings.py",
                 "e2e/jobs/test_default_clusters.py",
             ],
+            "upgrades": ["e2e/upgrades"],
             "warm-pool": ["e2e/jobs/test_warm_pool.py", "e2e/jobs/test_prewarmed_upgrade.py"],
             "kerberos": ["e2e/company_yarn"],
             "failover": ["e2e/company_yarn/test_failover.py", "e2e/company_yarn/test_hadoop_users.py"],
