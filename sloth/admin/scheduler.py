@@ -82,9 +82,10 @@ def _recover(term: Term, job_id: str, version: int, due_at: object) -> None:
         # A version that was let drop state, and failed before its first checkpoint, needs that leave again.
         last = select(RunRow).filter_by(job_id=job_id, version=version).where(RunRow.started_at.is_not(None))
         run = session.scalar(last.order_by(RunRow.position.desc()).limit(1))
-    request = StartRequest(
-        version=version, allow_dropped_state=bool(run and run.allow_dropped_state and not run.left)
-    )
+    request = StartRequest(version=version)
+    if run and not run.left:
+        leave = {name: getattr(run, name) for name in ("allow_dropped_state", "allow_unknown_state")}
+        request = request.model_copy(update=leave)
     try:
         open_if_due(term, job_id, Action.START, request, Origin.RECOVERY, due)
     except Refused as refusal:

@@ -1,5 +1,7 @@
 """What each kind of operation writes in the transaction that accepts it."""
 
+from datetime import datetime
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -11,13 +13,13 @@ from sloth.api.actions import (
     StartRequest,
     StopRequest,
 )
+from sloth.api.base import rfc3339
 from sloth.base.clock import now
 from sloth.base.enums import (
     DesiredState,
     JobState,
     OperationStatus,
     Origin,
-    Restore,
     Role,
     StepKind,
     StopMode,
@@ -27,7 +29,7 @@ from sloth.jobs.logic.restart_loop import keeps_failing
 from sloth.jobs.logic.runs import ApplicationState, Ending, Intent
 from sloth.jobs.projects.admission import Adoptee as Adoptee
 from sloth.jobs.projects.admission import admit, admit_adoption
-from sloth.jobs.store.job_tables import ApplicationRow, JobRow, OperationRow, RunRow, SnapshotRow
+from sloth.jobs.store.job_tables import ApplicationRow, JobRow, OperationRow, RunRow, VersionRow
 from sloth.jobs.store.jobs import at_size, change_state, get_version, preload, size_for
 from sloth.jobs.store.operations import add_step, close_operation
 from sloth.jobs.store.platform import get_flink, marks
@@ -42,6 +44,9 @@ from sloth.jobs.store.runs import (
     state_dir_for,
     terminate,
 )
+from sloth.jobs.store.snapshots import get_snapshot
+
+_CLOCKS_DIFFER_S = 60
 
 
 def begin(
@@ -70,8 +75,7 @@ def begin(
 
 def _choose(session: Session, job: JobRow, operation: OperationRow, request: StartRequest) -> None:
     """Fix the version and any snapshot that was asked for, if the project may have them."""
-    # Going back to earlier state is a repair, which must not bring an upgrade with it.
-    usual = (request.snapshot_id and job.deployed_version) or job.intended_version
+    usual = job.default_version(goes_back=bool(request.snapshot_id))
     preload(session, job, request.version or usual)
     version = get_version(session, job, request.version or usual)
     if request.version and operation.origin is Origin.USER:
@@ -83,13 +87,19 @@ def _choose(session: Session, job: JobRow, operation: OperationRow, request: Sta
     )
     operation.version, operation.restore_path = version.number, request.restore_path
     if request.snapshot_id:
-        snapshot = session.get(SnapshotRow, request.snapshot_id)
-        if snapshot is None or snapshot.job_id != job.id or snapshot.expired_at:
-            detail = (
-                f"Job {job.name} has no snapshot {request.snapshot_id}. List its snapshots and choose one."
-            )
-            raise Refused(Code.NOT_FOUND, detail)
-        operation.restore_path = snapshot.path
+        operation.restore_path = get_snapshot(session, job, request.snapshot_id).path
+    if request.from_time:
+        _require_replayable(version, request.from_time)
+
+
+def _require_replayable(version: VersionRow, from_time: datetime) -> None:
+    if version.spec.jar:
+        detail = "from_time is for SQL jobs. Give a jar the time in its own arguments, and pass restore=none."
+        raise Refused(Code.INVALID_REQUEST, detail)
+    if not 0 <= from_time.timestamp() <= now().timestamp() + _CLOCKS_DIFFER_S:
+        # Kafka would read from the end of the topic, and so also give the rows before that time.
+        detail = f"from_time must lie between 1970 and now, which is {rfc3339(now())}. Check its time zone."
+        raise Refused(Code.INVALID_REQUEST, detail)
 
 
 def _start(session: Session, job: JobRow, operation: OperationRow, request: StartRequest) -> None:
@@ -99,7 +109,7 @@ def _start(session: Session, job: JobRow, operation: OperationRow, request: Star
         by, reason = Role.ADMIN, Reason(Code.RECOVERING, f"Recovering after: {job.reason.detail}")
     else:
         by, reason = Role.SERVER, Reason(Code.REQUESTED, f"{operation.actor} asked for a start.")
-        chosen = operation.restore_path or request.restore is Restore.NONE
+        chosen = operation.restore_path or request.restores_nothing
         if job.restore_problem and not chosen and not job.unlisted_runs:
             raise Refused(job.restore_problem.code, job.restore_problem.detail)
         job.recovery_attempts = 0

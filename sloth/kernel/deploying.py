@@ -30,6 +30,8 @@ class DeployingCalls:
         match call:
             case Prepare():
                 return self._runs.prepare(call)
+            case messages.ReadDefaults():
+                return self._runs.defaults()
             case messages.Submit():
                 return self._runs.submit(call)
             case LaunchWarmCluster():

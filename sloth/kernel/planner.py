@@ -13,12 +13,15 @@ from sloth.base.errors import Code, Refused
 from sloth.flink.sql.closed_paths import ClosedPaths, options_in
 from sloth.flink.sql.reach import Reach
 from sloth.flink.sql.script import StatementKind, words_of
+from sloth.flink.state.comparison import Earlier, compare
+from sloth.flink.state.handover import Handover
 from sloth.flink.state_backends import backend_factory
 from sloth.kernel.description import Description, restore_options
 from sloth.kernel.insert_order import order_mistakes
 from sloth.kernel.jvm import Java, configuration, context_loader, flink, java
 from sloth.kernel.mistakes import CatalogUnopened, explained
-from sloth.kernel_client.messages import Artifact, RestoreFrom
+from sloth.kernel.topology import topology_of
+from sloth.kernel_client.messages import Artifact, Planned, RestoreFrom
 
 
 class Plan:
@@ -31,6 +34,7 @@ class Plan:
         defaults: Java,
         reach: Reach,
         will_run: bool,
+        earlier: Earlier | None = None,
     ) -> None:
         """Without `will_run` no folder is listed or made, so a plan with a `filesystem` table cannot be sent.
 
@@ -41,8 +45,16 @@ class Plan:
                 planner_for(description, libraries, defaults, reach, will_run)
             )
             with context_loader(self._loader):
-                _read(description, planner)
-                graph = planner.pipeline()
+                stand_ins = _read(description, planner)
+                pipeline = planner.pipeline()
+                self.topology = topology_of(pipeline, description, libraries, stand_ins)
+                self.comparison = earlier and compare(earlier, self.topology, salt=description.job_id[-8:])
+                handover = self.comparison.handover if self.comparison else Handover()
+                graph = pipeline.restoring(
+                    java("sloth.runner.Run$Handover").parse(handover.model_dump_json())
+                )
+                if handover.salts:
+                    self.topology = topology_of(pipeline, description, libraries, stand_ins)
                 if too_wide := java("sloth.runner.Slots").objection(graph, description.max_slots):
                     raise Refused(Code.QUOTA_EXCEEDED, too_wide)
                 self._job = _sendable(graph, description.job_id, self._loader)
@@ -52,7 +64,18 @@ class Plan:
     def is_job_graph(self) -> bool:
         return isinstance(self._job, flink("runtime.jobgraph.JobGraph"))
 
+    def planned(self, plan: bytes | None = None, zone: str | None = None) -> Planned:
+        return Planned(
+            plan=plan,
+            is_job_graph=bool(plan) and self.is_job_graph,
+            zone=zone,
+            topology=self.topology,
+            comparison=self.comparison,
+        )
+
     def serialize(self, restore: RestoreFrom | None) -> bytes:
+        if restore and self.comparison and not self.comparison.may_drop:
+            restore = RestoreFrom(path=restore.path)
         settings = flink("runtime.jobgraph.SavepointRestoreSettings")
         self._job.setSavepointRestoreSettings(
             settings.fromConfiguration(configuration(restore_options(restore)))
@@ -64,14 +87,21 @@ class Plan:
         self._resources.close()
 
 
-def check_plan(description: Description, libraries: Sequence[Artifact], defaults: Java, reach: Reach) -> None:
+def check_plan(
+    description: Description,
+    libraries: Sequence[Artifact],
+    defaults: Java,
+    reach: Reach,
+    earlier: Earlier | None,
+) -> Planned:
     """Refuses what a start would, as far as that can be told without writing anything."""
+    checked = description.model_copy(update={"is_check": True})
     try:
-        Plan(
-            description.model_copy(update={"is_check": True}), libraries, defaults, reach, will_run=False
-        ).close()
+        with closing(Plan(checked, libraries, defaults, reach, will_run=False, earlier=earlier)) as plan:
+            return plan.planned()
     except CatalogUnopened:
         check_text(description, reach)
+        return Planned()
 
 
 def check_text(description: Description, reach: Reach) -> None:
@@ -106,15 +136,18 @@ def _is_exempt(description: Description) -> bool:
     return description.carries_on and not description.is_batch
 
 
-def _read(description: Description, planner: Java) -> None:
+def _read(description: Description, planner: Java) -> Java:
+    """The `StandIns`, which only a check uses."""
+    stand_ins = java("sloth.runner.StandIns")(False)
     if description.is_check:
-        planner.useStandIns(java("sloth.runner.StandIns")(False))
+        planner.useStandIns(stand_ins)
     for number, step in enumerate(description.steps):
         planner.accept(number)
         if step.kind is StatementKind.QUERY:
             planner.inserts().remove(java("java.lang.Integer").valueOf(number))
     if not _is_exempt(description) and (mistakes := order_mistakes(description, planner)):
         raise mistakes[0]
+    return stand_ins
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Plans a run's script, and gives the plan as bytes if its cluster can start it as it is."""
 
 from contextlib import closing, suppress
+from functools import partial
 
 from sloth.base.errors import Refused
 from sloth.flink.sql.reach import Reach
@@ -11,20 +12,20 @@ from sloth.kernel.jars import check_jars
 from sloth.kernel.jvm import Java, JavaError, configuration, java
 from sloth.kernel.mistakes import CatalogUnopened
 from sloth.kernel.planner import Plan, check_plan, check_text
-from sloth.kernel_client.messages import Planned, PlanRun, Prepare, SessionTarget, WarmTarget
+from sloth.kernel_client.messages import Planned, PlanRun, SessionTarget, WarmTarget
 
 _MAX_AHEAD = 20
 
 
 class Plans:
     def __init__(self) -> None:
-        self._ahead: dict[str, tuple[Prepare, Plan]] = {}
+        self._ahead: dict[str, tuple[PlanRun, Plan]] = {}
         """A restart plans before the stop, when it does not know its savepoint yet."""
 
     def plan(self, call: PlanRun, reach: Reach) -> Planned:
         run = call.run
-        earlier, plan = self._ahead.pop(run.run_id, (None, None))
-        if plan and earlier != run:
+        asked, plan = self._ahead.pop(run.run_id, (call, None))
+        if plan and (asked.run, asked.earlier) != (run, call.earlier):
             plan.close()
         elif plan:
             return self._finish(call, plan)
@@ -48,7 +49,7 @@ class Plans:
             with suppress(CatalogUnopened):  # The guard has left it to the JobManager.
                 return self._for_target(call, description, defaults, reach)
         try:
-            check_plan(description, call.run.libraries, defaults, reach)
+            return check_plan(description, call.run.libraries, defaults, reach, call.earlier)
         except Refused as refusal:
             # Its catalog may need a login that only the cluster has. A restart would rather not stop the job to see.
             if call.run.is_check or not (call.run.has_run and isinstance(refusal.__context__, JavaError)):
@@ -57,29 +58,28 @@ class Plans:
         return Planned()
 
     def _for_target(self, call: PlanRun, description: Description, defaults: Java, reach: Reach) -> Planned:
-        target, libraries = call.run.target, call.run.libraries
+        target = call.run.target
+        make = partial(Plan, description, call.run.libraries, defaults, reach, earlier=call.earlier)
         if isinstance(target, SessionTarget):
-            return self._finish(call, Plan(description, libraries, defaults, reach, will_run=True))
+            return self._finish(call, make(will_run=True))
         anywhere = plans_anywhere(step.text for step in description.steps)
         if anywhere and isinstance(target, WarmTarget):
             if call.defaults.get(ZONE, "default") == "default":
                 for options in description.options_without_zone():
                     options[ZONE] = target.time_zone
-            return self._finish(call, Plan(description, libraries, defaults, reach, will_run=True))
-        with closing(Plan(description, libraries, defaults, reach, will_run=False)) as plan:
+            return self._finish(call, make(will_run=True))
+        with closing(make(will_run=False)) as plan:
             if plan.is_job_graph or not anywhere:
-                return Planned()
+                return plan.planned()
             # java/ReadyPlan.java has the last word on whether an application starts it.
             zone = str(java("java.time.ZoneId").systemDefault().getId())
-            return Planned(
-                plan=plan.serialize(None), zone=zone if description.options_without_zone() else None
-            )
+            return plan.planned(plan.serialize(None), zone if description.options_without_zone() else None)
 
     def _finish(self, call: PlanRun, plan: Plan) -> Planned:
         if call.is_ahead:
-            self._ahead[call.run.run_id] = call.run, plan
+            self._ahead[call.run.run_id] = call, plan
             if len(self._ahead) > _MAX_AHEAD:
                 self._ahead.pop(next(iter(self._ahead)))[1].close()
             return Planned()
         with closing(plan):
-            return Planned(plan=plan.serialize(call.restore), is_job_graph=plan.is_job_graph)
+            return plan.planned(plan.serialize(call.restore))

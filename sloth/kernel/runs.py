@@ -65,8 +65,10 @@ class Runs:
             self._deployment(call, target, description) if isinstance(target, YarnTarget) else target
         )
         self._hold(_Prepared(call, description, destination))
-        home = {} if isinstance(target, SessionTarget) else self._home_options
-        return Prepared(defaults=without_credentials(home))
+        return Prepared() if isinstance(target, SessionTarget) else self.defaults()
+
+    def defaults(self) -> Prepared:
+        return Prepared(defaults=without_credentials(self._home_options))
 
     def launch_warm_cluster(self, call: LaunchWarmCluster) -> Submitted:
         like, home = call.like, self._home_options
@@ -111,6 +113,8 @@ class Runs:
 
     def _send(self, prepared: _Prepared, call: Submit) -> Submitted:
         description, destination = prepared.description, prepared.destination
+        if comparison := call.planned.comparison:
+            description.handover = comparison.handover
         if isinstance(destination, YarnDeployment):
             description.planned_in_zone = call.planned.zone
             with bundle(prepared.call, description, self._launch.scratch_dir, call.planned.plan) as jar:

@@ -26,7 +26,7 @@ class Compiler:
 
     def runner_jar(self, class_path: list[str], with_yarn: bool) -> str:
         sources = [source for source in _SOURCES.glob("*.java") if with_yarn or "Yarn" not in source.name]
-        return self._jar(sources, class_path)
+        return self._jar([*sources, *_SOURCES.glob("state/*.java")], class_path)
 
     def debug_jars(self, class_path: list[str]) -> list[str]:
         """These lean on more of Flink's insides. A Flink that changes those must still be able to run jobs."""

@@ -11,6 +11,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sloth.flink.state.comparison import Comparison, Earlier
+from sloth.flink.state.topology import Topology
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.jobs.spec.job import Resources
 
@@ -126,6 +128,10 @@ class Prepared(Message):
     """The Flink home's options that a plan for this target rests on, less those that may be credentials."""
 
 
+class ReadDefaults(Call[Prepared]):
+    """What `Prepare` answers for a cluster of the run's own."""
+
+
 class Prepare(Call[Prepared]):
     """Check a run's files, options and cluster, starting nothing, and hold it for `Submit` or `Discard`."""
 
@@ -149,6 +155,7 @@ class Prepare(Call[Prepared]):
     """The version is deployed, so rules that it may be older than do not keep it from recovering."""
     has_run: bool = False
     """So its JobManager may plan it if a planning Kernel cannot."""
+    from_time: datetime | None = None
 
 
 class RestoreFrom(Message):
@@ -162,6 +169,9 @@ class Planned(Message):
     is_job_graph: bool = False
     zone: str | None = None
     """The host's time zone, if the plan rests on it."""
+    topology: Topology | None = None
+    comparison: Comparison | None = None
+    """With `PlanRun.earlier`."""
 
 
 class PlanRun(Call[Planned]):
@@ -169,6 +179,8 @@ class PlanRun(Call[Planned]):
 
     run: Prepare
     defaults: dict[str, str] = {}
+    earlier: Earlier | None = None
+    """What wrote the state that it is to restore."""
     restore: RestoreFrom | None = None
     is_ahead: bool = False
     """The same call will follow with `restore`, and should then be quick."""

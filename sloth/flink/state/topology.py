@@ -1,12 +1,8 @@
-"""A planned script's operators, as java/Topology.java describes them. It is stored with each run."""
+"""A planned script's operators, as java/state/Topology.java describes them. It is stored with each run."""
 
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
-
-
-class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+from pydantic import BaseModel, Field
 
 
 class Role(StrEnum):
@@ -19,7 +15,7 @@ class Role(StrEnum):
     SINK = "sink"
 
 
-class Phrase(_Value):
+class Phrase(BaseModel):
     digest: str
     """Rests on no alias, view or position."""
     text: str
@@ -31,7 +27,7 @@ class Filter(Phrase):
     """It reads nothing but the keys of the operator that follows it."""
 
 
-class Part(_Value):
+class Part(BaseModel):
     """One of Flink's operators. Most steps of a query have one, and a sink may have many."""
 
     id: str
@@ -41,13 +37,18 @@ class Part(_Value):
     has_state: bool
 
 
-class Operator(_Value):
+class Operator(BaseModel):
     key: str
     """Unique in the job, and the same for the same computation over the same tables in any script."""
+    meaning: str
+    """Its key, unless another operator of the job computes the same."""
+    salt: str = ""
+    """Added to its uid, if an operator with the same key had state that it must not restore."""
     kind: str
     role: Role
     name: str
     """The table of a source or sink."""
+    connector: str = ""
     aspects: dict[str, Phrase] = {}
     """What gives its state its meaning and its format, such as `keys`. Tables and filters are left out."""
     inputs: list[str] = []
@@ -62,14 +63,14 @@ class Operator(_Value):
     uses_time_zone: bool = False
     has_ttl: bool = False
     options: dict[str, str] = {}
-    """A digest of each option of a source or sink, or nothing if it holds a secret."""
+    """A digest of each option of a source or sink, with its secrets left as placeholders."""
     topics: list[str] = []
     targets: list[str] = []
     """What the sinks that its rows reach write to, as digests."""
     steps: list[int] = []
     """The statements of those sinks."""
-    words: list[str] = []
-    """Names in it, by which to find its place in the script."""
+    words: list[str] = Field(default=[], exclude=True)
+    """The names of its columns, by which to find its line."""
     line: int = 1
     parts: dict[str, Part] = {}
 
@@ -78,13 +79,26 @@ class Operator(_Value):
         return any(part.has_state for part in self.parts.values())
 
 
-class Topology(_Value):
+class Topology(BaseModel):
     operators: list[Operator]
     """Each comes after its inputs."""
     code: dict[str, str] = {}
     """A digest of each function's class and of what that uses."""
     time_zone: str | None = None
-    shared_views: list[str] = []
-    """Those that were planned once for all the INSERTs that read them."""
     has_stand_ins: bool = False
     """A connector was not called, so its operators and every `plain_id` are guesses."""
+    is_reconstructed: bool = False
+    """It was made after its run, which therefore had Flink's own ids."""
+
+    @property
+    def reads_kafka(self) -> bool:
+        return any(each.role is Role.SOURCE and each.connector == "kafka" for each in self.operators)
+
+    def with_plain_ids(self) -> "Topology":
+        def plain(operator: Operator) -> Operator:
+            parts = {name: p.model_copy(update={"id": p.plain_id}) for name, p in operator.parts.items()}
+            return operator.model_copy(update={"parts": parts})
+
+        return self.model_copy(
+            update={"operators": list(map(plain, self.operators)), "is_reconstructed": True}
+        )

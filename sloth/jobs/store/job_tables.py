@@ -109,6 +109,10 @@ class JobRow(Base):
         viewonly=True,
     )
 
+    def default_version(self, goes_back: bool) -> int:
+        """Going back to earlier state is a repair, which must not bring an upgrade with it."""
+        return (goes_back and self.deployed_version) or self.intended_version
+
     def next_position(self) -> int:
         self.serial += 1
         return self.serial

@@ -109,7 +109,8 @@ def get_version(session: Session, job: JobRow, number: int) -> VersionRow:
 
 def at_size(version: VersionRow, size: Size | None) -> VersionRow:
     """A copy for planning and counting, which is never stored."""
-    return VersionRow(number=version.number, spec=sized(version.spec, size), pins=version.pins)
+    spec = sized(version.spec, size)
+    return VersionRow(job_id=version.job_id, number=version.number, spec=spec, pins=version.pins)
 
 
 def size_for(session: Session, job: JobRow, version: VersionRow) -> Size | None:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from sloth.base.clock import now
 from sloth.base.enums import EventType, Purpose, SnapshotKind, StepKind
-from sloth.base.errors import Code, Reason
+from sloth.base.errors import Code, Reason, Refused
 from sloth.base.ids import new_id
 from sloth.jobs.logic.restore_points import Fallback, Found, resolve
 from sloth.jobs.logic.retention import plain_path
@@ -15,6 +15,14 @@ from sloth.jobs.logic.runs import Ending
 from sloth.jobs.store.events import add_event
 from sloth.jobs.store.job_tables import JobRow, OperationRow, RunRow, SnapshotRow
 from sloth.jobs.store.runs import facts_of
+
+
+def get_snapshot(session: Session, job: JobRow, snapshot_id: str) -> SnapshotRow:
+    snapshot = session.get(SnapshotRow, snapshot_id)
+    if snapshot is None or snapshot.job_id != job.id or snapshot.expired_at:
+        detail = f"Job {job.name} has no snapshot {snapshot_id}. List its snapshots and choose one."
+        raise Refused(Code.NOT_FOUND, detail)
+    return snapshot
 
 
 def record_snapshot(session: Session, job: JobRow, run: RunRow | None, found: Found) -> SnapshotRow:

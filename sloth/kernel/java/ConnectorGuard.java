@@ -35,6 +35,9 @@ public final class ConnectorGuard extends TableModule {
     final Rule rule;
     /** Null unless this is a check. */
     final CheckedCatalogs catalogs;
+    /** Null unless the run is a replay. Flink asks only one module. */
+    Replay replay;
+
     private final String emptyFolder;
 
     /**
@@ -90,7 +93,8 @@ public final class ConnectorGuard extends TableModule {
     @Override
     public DynamicTableSource createDynamicTableSource(Context table) {
         requireNoFiles(table, table.getCatalogTable().isPartitioned());
-        return FactoryUtil.createDynamicTableSource(null, table.getObjectIdentifier(), admitted(table),
+        ResolvedCatalogTable source = replay == null ? admitted(table) : replay.applied(admitted(table));
+        return FactoryUtil.createDynamicTableSource(null, table.getObjectIdentifier(), source,
                 table.getEnrichmentOptions(), table.getConfiguration(), table.getClassLoader(), table.isTemporary());
     }
 

@@ -2,6 +2,8 @@ package sloth.runner;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
@@ -26,6 +28,25 @@ public final class Run {
     public Long startByMs;
     /** The time zone that the packed plan rests on. Null if the script names its own. */
     public String plannedInZone;
+
+    /** For each literal with a secret in it, how the script writes that. */
+    public Map<String, String> secrets = new HashMap<>();
+    /** In milliseconds since 1970. Null leaves it to the script where Kafka sources start. */
+    public Long fromTimeMs;
+    public Handover handover = new Handover();
+
+    /** Which state each operator restores. sloth/flink/state/handover.py explains the members. */
+    public static final class Handover {
+        public Map<String, String> ids = new HashMap<>();
+        public Map<String, String> byPlainId = new HashMap<>();
+        public boolean hasPlainIds;
+        public Map<String, String> salts = new HashMap<>();
+        public List<String> required = new ArrayList<>();
+
+        public static Handover parse(String json) throws IOException {
+            return JSON.readValue(json, Handover.class);
+        }
+    }
 
     /** One SQL statement. */
     public static final class Step {

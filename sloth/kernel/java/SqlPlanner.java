@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
@@ -23,6 +24,7 @@ import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.ExplainFormat;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.table.api.internal.TableEnvironmentImpl;
+import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.delegation.Executor;
 import org.apache.flink.table.module.Module;
 import org.apache.flink.table.operations.CreateTableASOperation;
@@ -60,13 +62,16 @@ public final class SqlPlanner implements Closeable {
                 EnvironmentSettings.newInstance().withConfiguration(options).withClassLoader(loader).build();
         tables = (TableEnvironmentImpl)
                 StreamTableEnvironment.create(new StreamExecutionEnvironment(root, loader), settings);
+        if (run.fromTimeMs != null) {
+            putBeforeConnectors(Replay.MODULE, new Replay(run.fromTimeMs));
+        }
     }
 
     public StreamGraph plan() {
         for (int step = 0; step < run.steps.size(); step++) {
             accept(step);
         }
-        return pipeline();
+        return pipeline().restoring(run.handover);
     }
 
     /** Reads one statement, with the options that were set before it. */
@@ -86,16 +91,17 @@ public final class SqlPlanner implements Closeable {
     }
 
     /** The INSERTs that were accepted, as one job. */
-    public StreamGraph pipeline() {
+    public Topology pipeline() {
         if (inserts.isEmpty()) {
             throw new Refusal.InvalidSql("The script has no INSERT, so there is nothing to run. Add one.");
         }
-        StreamGraph graph = blaming(operations -> {
-            List<Transformation<?>> sinks = tables.getPlanner().translate(operations);
-            Executor executor = (Executor) hidden("execEnv");
-            return (StreamGraph) executor.createPipeline(sinks, tables.getConfig().getConfiguration(), null);
+        return blaming(operations -> {
+            if (options.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
+                return new Topology(graphOf(tables.getPlanner().translate(operations)));
+            }
+            Translation plan = new Translation(tables.getPlanner(), operations);
+            return new Topology(graphOf(plan.sinks), plan, stepsByTable(), new Secrets(run.secrets));
         });
-        return Overrides.applied(graph);
     }
 
     /** It meets every mistake that making the pipeline would. */
@@ -107,6 +113,10 @@ public final class SqlPlanner implements Closeable {
     /** For planning on a Server. */
     public void useGuard(ConnectorGuard guard) {
         this.guard = guard;
+        if (module instanceof Replay) {
+            guard.replay = (Replay) module;
+            tables.unloadModule(Replay.MODULE);
+        }
         putBeforeConnectors(ConnectorGuard.MODULE, guard);
     }
 
@@ -131,6 +141,21 @@ public final class SqlPlanner implements Closeable {
     @Override
     public void close() throws IOException {
         ((ResourceManager) hidden("resourceManager")).close();
+    }
+
+    private StreamGraph graphOf(List<Transformation<?>> sinks) {
+        Executor executor = (Executor) hidden("execEnv");
+        return (StreamGraph) executor.createPipeline(sinks, tables.getConfig().getConfiguration(), null);
+    }
+
+    private Map<String, List<Integer>> stepsByTable() {
+        Map<String, List<Integer>> steps = new LinkedHashMap<>();
+        inserts.forEach((step, insert) -> {
+            ContextResolvedTable table = insert.getContextResolvedTable();
+            String name = StandIns.nameOf(table.getIdentifier(), table.getTable());
+            steps.computeIfAbsent(name, none -> new ArrayList<>()).add(step);
+        });
+        return steps;
     }
 
     private void set(String key, String value) {

@@ -18,14 +18,15 @@ from sloth.jobs.driver import Placement
 from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.runs import add_application, hadoop_user_for, record_application_id, state_dir_for
 from sloth.jobs.store.warm_clusters import tidy_again
-from sloth.kernel_client.messages import Planned, RestoreFrom, Submit, Submitted
+from sloth.kernel_client.messages import RestoreFrom, Submit, Submitted
 from sloth.kernel_client.process import Kernel
 from sloth.server.steps.folders import claim_folder
 from sloth.server.steps.masking import without_secrets
-from sloth.server.steps.plan import Plan, discard, planning, prepare
+from sloth.server.steps.plan import Plan, discard, planning, prepare, restoring
 from sloth.server.steps.prewarmed_upgrade import decide_on_preparing
 from sloth.server.steps.restore_points import KERNEL_WAIT_S, choice_if_known, path_to_restore, storage_kernel
 from sloth.server.steps.snapshot_access import require_snapshot, require_within_reach, share_run
+from sloth.server.steps.state import Accepted, accept, record, state_after_stop, state_at
 from sloth.server.steps.warm_start import offer_for, start_warm
 from sloth.web.context import Context
 
@@ -57,10 +58,14 @@ def check(context: Context, claim: Claim) -> None:
         elif old.hadoop_user != user:
             # Found out only after the stop, it would leave the job down.
             share_run(kernel, old, plan.cluster, user)
-        prepare(context, kernel, plan, paths, context.stores.marks.new_flink_job_id(), user)
+        state, job_id = state_after_stop(context, claim, plan, held), context.stores.marks.new_flink_job_id()
+        plan = restoring(plan, not plan.request.restores_nothing)
+        planned = prepare(context, kernel, plan, paths, job_id, user, earlier=state.earlier)
         discard(kernel, paths.run_id)
+        accepted = accept(context, claim, kernel, plan, state, planned, user)
     reach(CrashPoint.CHECKED)
     with concluding(context.stores, claim, Outcome.SUBMITTED) as held:
+        held.operation.upgrade_plan = accepted.upgrade
         decide_on_preparing(context, held, plan)
 
 
@@ -77,16 +82,20 @@ def submit(context: Context, claim: Claim) -> None:
     user = run.hadoop_user
     claim_folder(context, run.cluster_row, run.state_dir, user, run.paths.job)
     path = path_to_restore(context, claim, held, plan, choice)
-    restore = RestoreFrom(path=path, allow_dropped_state=plan.request.allow_dropped_state) if path else None
+    plan = restoring(plan, path is not None)
     with context.kernels.lease(plan.runtime, KERNEL_WAIT_S) as kernel, _cleaning_up_if_late(context, run):
         if path:
             _require_restorable(context, kernel, plan, path, user)
+        state = state_at(context, claim, plan, path)
         try:
-            if offer and start_warm(context, claim, kernel, plan, run, offer, restore):
+            if offer and start_warm(context, claim, kernel, plan, run, offer, state):
                 return
-            planned = prepare(context, kernel, plan, run.paths, run.flink_job_id, user, restore=restore)
+            planned = prepare(
+                context, kernel, plan, run.paths, run.flink_job_id, user, None, state.restore, state.earlier
+            )
+            accepted = accept(context, claim, kernel, plan, state, planned, user)
             reach(CrashPoint.PREPARED)
-            submitted = _send(context, claim, kernel, plan, planned, restore)
+            submitted = _send(context, claim, kernel, plan, accepted)
             if submitted.application_id:
                 with writing(context.stores, claim) as held:
                     record_application_id(held.run, submitted.application_id)
@@ -115,17 +124,13 @@ def _cleaning_up_if_late(context: Context, run: RunRow) -> Iterator[None]:
         raise
 
 
-def _send(
-    context: Context, claim: Claim, kernel: Kernel, plan: Plan, planned: Planned, restore: RestoreFrom | None
-) -> Submitted:
+def _send(context: Context, claim: Claim, kernel: Kernel, plan: Plan, accepted: Accepted) -> Submitted:
+    planned = accepted.planned
     with writing(context.stores, claim) as held:
         run, sent_at = held.run, now()
         slow = not (planned.plan or run.dedicated)
         run.sent_at, run.arrives_by = sent_at, sent_at + (_JAR_ARRIVES_WITHIN if slow else _ARRIVES_WITHIN)
-        run.restored_from, run.allow_dropped_state = (
-            restore.path if restore else None,
-            plan.request.allow_dropped_state,
-        )
+        record(held, plan, accepted)
         if not run.dedicated:
             run.may_process, run.flink_url = True, plan.cluster.spec.url
         elif not run.application:
@@ -134,7 +139,7 @@ def _send(
     try:
         submission = Submit(
             run_id=run.id,
-            restore=restore,
+            restore=accepted.restore,
             not_after=sent_at + _SEND_WITHIN,
             start_by=held.operation.deadline_at,
             planned=planned,

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Row, bindparam, case, func, select
 
 from sloth.api.actions import StartRequest
+from sloth.api.upgrades import UpgradePlan
 from sloth.base.enums import StepKind
 from sloth.base.errors import SlothError
 from sloth.base.ids import RunPaths
@@ -15,6 +18,7 @@ from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.programs import artifacts, config_of, program_of, secrets_of
 from sloth.features.sql.service.trust import hadoop_login, require_confinement
 from sloth.flink.sql.placeholders import Values, fill_text
+from sloth.flink.state.comparison import Earlier
 from sloth.jobs.claims import Claim, Held, hold
 from sloth.jobs.driver import Placement
 from sloth.jobs.logic.runs import Ending, Intent
@@ -56,8 +60,17 @@ _CARRIES_ON = (
     .order_by(RunRow.position.desc())
     .limit(1)
 )
+_REPLAYING_FROM = (
+    select(case((RunRow.ending.is_distinct_from(Ending.FINISHED), RunRow.from_time)))
+    .where(_OF_JOB, RunRow.started_at.is_not(None), RunRow.intent != Intent.GIVE_UP)
+    .order_by(RunRow.position.desc())
+    .limit(1)
+)
 _FOR_A_PLAN = SURROUNDINGS.add_columns(
-    JobRow.serial, _NEWEST_SENT.label("newest_sent"), _CARRIES_ON.label("carries_on")
+    JobRow.serial,
+    _NEWEST_SENT.label("newest_sent"),
+    _CARRIES_ON.label("carries_on"),
+    _REPLAYING_FROM.label("replaying_from"),
 )
 
 
@@ -81,6 +94,10 @@ class Plan:
     has_run: bool
     newest_sent: str
     """The highest id among the job's runs that were sent, or nothing."""
+    from_time: datetime | None
+    """The request's, or that of a replay which has ended before its first snapshot. A snapshot beats it."""
+    listed: UpgradePlan | None
+    """What a restart's check has found."""
 
 
 @contextmanager
@@ -95,17 +112,17 @@ def planning(context: Context, claim: Claim) -> Iterator[tuple[Held, Plan]]:
         claim.seen = held.job if found.serial == held.job.serial else read_job(session, claim.job_id)
         held = hold(session, claim.seen, claim)
         version = at_size(get_version(session, held.job, number), size)
-        yield held, _plan(context, held, version, found.carries_on, found.newest_sent or "")
+        yield held, _plan(context, held, version, found)
 
 
-def _plan(
-    context: Context, held: Held, version: VersionRow, carries_on: bool | None, newest_sent: str
-) -> Plan:
-    """`carries_on` is None for a version that has never run."""
+def _plan(context: Context, held: Held, version: VersionRow, found: Row[*tuple[Any, ...]]) -> Plan:
+    """`found.carries_on` is None for a version that has never run."""
     assert version.spec.cluster
     cluster = get_cluster(held.session, version.spec.cluster)
     runtime = runtime_of(get_flink(held.session, version.pins.flink), cluster.spec.hadoop)
     request = StartRequest.model_validate(held.operation.request, extra="ignore")
+    if going_back := bool(held.operation.rolling_back_from):
+        request = request.model_copy(update={"restore": None, "from_time": None})
     named = secrets_of(version.spec, version.pins)
     values = Values(
         version.pins.variables, revealed(held.session, context.stores.vault, held.job.project, named)
@@ -123,10 +140,16 @@ def _plan(
         confined_path=held.operation.restore_path if held.operation.confined else None,
         counted=footprint_of(session, version) if limits_of(session, project).bound_size else None,
         is_check=held.step.kind is StepKind.CHECK,
-        carries_on=bool(carries_on),
-        has_run=carries_on is not None,
-        newest_sent=newest_sent,
+        carries_on=bool(found.carries_on),
+        has_run=found.carries_on is not None,
+        newest_sent=found.newest_sent or "",
+        from_time=request.from_time if request.restores_nothing else found.replaying_from,
+        listed=None if going_back else held.operation.upgrade_plan,
     )
+
+
+def restoring(plan: Plan, has_state: bool) -> Plan:
+    return replace(plan, from_time=None) if has_state or plan.version.spec.jar else plan
 
 
 def shape_of(plan: Plan, user: str | None) -> Shape:
@@ -144,6 +167,7 @@ def prepare(
     user: str | None,
     warm: WarmTarget | None = None,
     restore: RestoreFrom | None = None,
+    earlier: Earlier | None = None,
     is_ahead: bool = False,
 ) -> Planned:
     """The deploying `kernel` then holds the run. The project's own planning Kernel makes the plan."""
@@ -153,7 +177,7 @@ def prepare(
     if plan.version.spec.jar:
         return Planned()
     try:
-        planning = PlanRun(run=call, defaults=defaults, restore=restore, is_ahead=is_ahead)
+        planning = PlanRun(run=call, defaults=defaults, earlier=earlier, restore=restore, is_ahead=is_ahead)
         return context.planners.call(plan.project, Purpose.START, plan.runtime, planning)
     except SlothError:
         discard(kernel, call.run_id)
@@ -198,4 +222,5 @@ def call_for(context: Context, plan: Plan, paths: RunPaths, flink_job_id: str, u
         is_check=plan.is_check,
         carries_on=plan.carries_on,
         has_run=plan.has_run,
+        from_time=plan.from_time,
     )

@@ -26,8 +26,9 @@ from sloth.jobs.store.warm_clusters import add_warm_cluster, end_warm_cluster, r
 from sloth.kernel_client.messages import WarmTarget
 from sloth.kernel_client.process import Kernel
 from sloth.server.steps.masking import without_secrets
-from sloth.server.steps.plan import Plan, call_for, planning, prepare, shape_of
+from sloth.server.steps.plan import Plan, call_for, planning, prepare, restoring, shape_of
 from sloth.server.steps.restore_points import KERNEL_WAIT_S
+from sloth.server.steps.state import state_after_stop
 from sloth.server.steps.warm_clusters import bring_up, give_up
 from sloth.web.context import Context
 
@@ -59,8 +60,10 @@ def prewarm(context: Context, claim: Claim) -> None:
         zone = _reserve(context, claim, plan, user) or _launch(context, claim, kernel, plan, user, ahead)
         paths = RunPaths(state_dir_for(plan.cluster, user), claim.job_id, ahead.run_id)
         # The planning Kernel keeps the plan, and `submit` finds it there if the same Server takes that step.
+        plan, target = restoring(plan, not plan.request.restores_nothing), WarmTarget(time_zone=zone)
+        earlier = state_after_stop(context, claim, plan, held).earlier
         prepare(
-            context, kernel, plan, paths, ahead.flink_job_id, user, WarmTarget(time_zone=zone), is_ahead=True
+            context, kernel, plan, paths, ahead.flink_job_id, user, target, earlier=earlier, is_ahead=True
         )
     with concluding(context.stores, claim, Outcome.SUBMITTED):
         pass

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sloth.base.clock import now
 from sloth.base.crash_points import CrashPoint, reach
-from sloth.base.enums import Purpose, Restore, StepKind
+from sloth.base.enums import Purpose, StepKind
 from sloth.base.errors import Code, Reason, Refused, TryAgain
 from sloth.base.ids import purpose_of_savepoint
 from sloth.base.zookeeper import WAKE_ADMIN
@@ -103,7 +103,7 @@ class Choice:
 
 
 def _is_told(operation: OperationRow, plan: Plan) -> bool:
-    return operation.restore_path is not None or plan.request.restore is Restore.NONE
+    return operation.restore_path is not None or plan.request.restores_nothing
 
 
 def choice_if_known(held: Held, plan: Plan) -> Choice | None:

@@ -17,10 +17,11 @@ from sloth.jobs.claims import Claim, Held, concluding, writing
 from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.run_tables import WarmClusterRow
 from sloth.jobs.store.warm_clusters import hand_over, ready_for
-from sloth.kernel_client.messages import Door, RestoreFrom, Submit, WarmTarget
+from sloth.kernel_client.messages import Door, Submit, WarmTarget
 from sloth.kernel_client.process import Kernel
 from sloth.server.steps.masking import without_secrets
 from sloth.server.steps.plan import Plan, prepare, shape_of
+from sloth.server.steps.state import State, accept, record
 from sloth.web.context import Context
 
 _ARRIVES_WITHIN = timedelta(seconds=6)
@@ -62,16 +63,25 @@ def start_warm(
     plan: Plan,
     run: RunRow,
     offer: Offer,
-    restore: RestoreFrom | None,
+    state: State,
 ) -> bool:
     """Whether the step is concluded. If not, nothing has changed, and the run goes the ordinary way."""
     target = WarmTarget(time_zone=offer.time_zone)
     try:
         planned = prepare(
-            context, kernel, plan, run.paths, run.flink_job_id, run.hadoop_user, target, restore
+            context,
+            kernel,
+            plan,
+            run.paths,
+            run.flink_job_id,
+            run.hadoop_user,
+            target,
+            state.restore,
+            state.earlier,
         )
     except Refused:
         return False  # If the job itself is at fault, the ordinary way says so.
+    accepted = accept(context, claim, kernel, plan, state, planned, run.hadoop_user)
     reach(CrashPoint.PREPARED)
     with writing(context.stores, claim) as held:
         warm, vault = (
@@ -84,10 +94,11 @@ def start_warm(
         hand_over(warm, held.run)
         held.run.sent_at, deadline_at = now(), held.operation.deadline_at
         held.run.arrives_by = now() + (_ARRIVES_WITHIN if planned.plan else _JAR_ARRIVES_WITHIN)
-        held.run.restored_from = restore.path if restore else None
-        held.run.allow_dropped_state = plan.request.allow_dropped_state
+        record(held, plan, accepted)
     reach(CrashPoint.MARKED_SENT)
-    submission = Submit(run_id=run.id, restore=restore, not_after=deadline_at, door=door, planned=planned)
+    submission = Submit(
+        run_id=run.id, restore=accepted.restore, not_after=deadline_at, door=door, planned=accepted.planned
+    )
     try:
         kernel.call(submission, max((deadline_at - now()).total_seconds(), 0) + 60)
     except (TryAgain, OutcomeUnknown) as error:

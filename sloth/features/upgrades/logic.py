@@ -1,0 +1,92 @@
+"""Puts a comparison into an upgrade plan, and decides whether a request has accepted what the plan says."""
+
+from collections import Counter
+
+from sloth.api.actions import StartRequest
+from sloth.api.upgrades import Fate, OperatorPlan, UpgradePlan, Verdict
+from sloth.base.errors import Code, Refused
+from sloth.flink.state.comparison import Comparison
+
+_NAMED = 3
+_EITHER = (
+    "To restore it all the same, pass allow_unknown_state. To go on without it, pass allow_dropped_state."
+)
+
+
+def upgrade_plan(comparison: Comparison, version: int | None, from_version: int | None) -> UpgradePlan:
+    return UpgradePlan(
+        verdict=comparison.verdict,
+        summary=_summary(comparison),
+        version=version,
+        from_version=from_version,
+        needs_acceptance=comparison.needs_acceptance,
+        operators=comparison.operators,
+        notes=comparison.notes,
+    )
+
+
+def plain_plan(verdict: Verdict, summary: str, version: int | None, from_version: int | None) -> UpgradePlan:
+    return UpgradePlan(
+        verdict=verdict, summary=summary, version=version, from_version=from_version, needs_acceptance=False
+    )
+
+
+def require_accepted(plan: UpgradePlan, request: StartRequest, listed: UpgradePlan | None) -> None:
+    """`listed` is what the same operation found before it stopped the job."""
+    is_accepted = request.allow_dropped_state or (
+        request.allow_unknown_state and plan.verdict is Verdict.UNKNOWN
+    )
+    if plan.needs_acceptance and not is_accepted:
+        raise Refused(Code.STATE_INCOMPATIBLE, f"{_losses(_lost(plan.operators))}{plan.summary}")
+    if listed and (more := _names(plan) - _names(listed)):
+        raise Refused(
+            Code.STATE_INCOMPATIBLE,
+            f"The snapshot would also lose the state of {next(iter(more))}, which the upgrade plan had not listed. "
+            "Read the plan again, and repeat the request.",
+        )
+
+
+def _names(plan: UpgradePlan) -> Counter[str]:
+    return Counter(operator.name for operator in _lost(plan.operators))
+
+
+def _lost(operators: list[OperatorPlan]) -> list[OperatorPlan]:
+    return [operator for operator in operators if operator.state in (Fate.DROPPED, Fate.CHANGED)]
+
+
+def _losses(lost: list[OperatorPlan]) -> str:
+    def told(operator: OperatorPlan) -> str:
+        if operator.state is Fate.DROPPED:
+            return f"{operator.name} (line {operator.line} of the old script) is gone. "
+        return f"{operator.name} (line {operator.line}) is changed. {operator.why} "
+
+    return "".join(map(told, lost[:_NAMED]))
+
+
+def _summary(comparison: Comparison) -> str:
+    lost = _lost(comparison.operators)
+    certain = [operator for operator in lost if not operator.uncertain]
+    if certain:
+        unsure = f" Sloth is not sure of {len(lost) - len(certain)} more." if len(lost) > len(certain) else ""
+        return (
+            f"The state of {_count(certain)} would be lost.{unsure} To go on without it, pass allow_dropped_state. "
+            "To work it out anew from Kafka, pass from_time."
+        )
+    if lost:
+        return f"Sloth cannot tell whether the state of {_count(lost)} still means the same. {_EITHER}"
+    if comparison.needs_acceptance:
+        return (
+            "The script or its functions have changed, and Sloth cannot compare the two plans, as when a catalog "
+            "cannot be opened on the Server or the state is a JAR job's. To have the cluster restore what fits, pass "
+            "allow_unknown_state, and allow_dropped_state to leave the rest behind."
+        )
+    if comparison.verdict is Verdict.UNKNOWN:
+        return (
+            "Sloth knows of nothing that would be lost, but only the cluster can tell whether this version reads "
+            "the snapshot. If it does not, a restart rolls back."
+        )
+    return "All state is kept." + (" The notes say where earlier rows differ." if comparison.notes else "")
+
+
+def _count(operators: list[OperatorPlan]) -> str:
+    return "1 operator" if len(operators) == 1 else f"{len(operators)} operators"

@@ -1,0 +1,99 @@
+"""Finds the run that wrote a snapshot, and what its operators were."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sloth.base.errors import Refused
+from sloth.features.upgrades.service.dry_runs import dry_run
+from sloth.flink.sql.script import words_of
+from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.topology import Topology
+from sloth.flink.versions import release_of
+from sloth.jobs.logic.retention import plain_path
+from sloth.jobs.projects.grant_store import run_that_wrote
+from sloth.jobs.store.job_tables import JobRow, RunRow, SnapshotRow, VersionRow
+from sloth.jobs.store.jobs import at_size
+from sloth.web.context import Context
+
+
+@dataclass(frozen=True)
+class Writer:
+    run: RunRow
+    version: VersionRow
+    """At the size that the run had."""
+    topology: Topology | None
+
+
+def writer_for(session: Session, run: RunRow) -> Writer:
+    version = session.get_one(VersionRow, (run.job_id, run.version))
+    topology = session.scalar(select(RunRow.topology).filter_by(id=run.id))
+    return Writer(run, at_size(version, run.size), topology)
+
+
+def writer_of(session: Session, job: JobRow, path: str) -> Writer | None:
+    """None for a snapshot from outside the project, of whose script it is to learn nothing."""
+    known = select(RunRow).join(SnapshotRow, SnapshotRow.run_id == RunRow.id)
+    run = run_that_wrote(session, path) or session.scalar(
+        known.where(SnapshotRow.plain_path == plain_path(path)).limit(1)
+    )
+    if run and (run.job_id == job.id or session.get_one(JobRow, run.job_id).project == job.project):
+        return writer_for(session, run)
+    return None
+
+
+def described(context: Context, writer: Writer, new: VersionRow) -> Writer:
+    """A run that was adopted, or is older than these records, is planned again if anything has changed."""
+    old = writer.version
+    if writer.topology or not old.spec.sql or (_is_same_script(old, new) and _rest(old) == _rest(new)):
+        return writer
+    with suppress(Refused):  # Its Flink or its catalog may be gone.
+        if topology := dry_run(context, old, has_run=True).topology:
+            return replace(writer, topology=topology.with_plain_ids())
+    return writer
+
+
+def earlier_of(writer: Writer | None, new: VersionRow, keeps_uncertain: bool = False) -> Earlier:
+    flink = release_of(new.pins.flink)
+    if writer is None:
+        # Whoever names a snapshot from elsewhere says that it belongs to this script.
+        return Earlier(topology=None, flink=flink, is_same_script=True, is_same_otherwise=False)
+    old = writer.version
+    has_other_jars = _jars(old) != _jars(new)
+    return Earlier(
+        topology=writer.topology,
+        flink=flink,
+        is_same_script=_is_same_script(old, new),
+        is_same_flink=release_of(old.pins.flink) == flink,
+        is_same_otherwise=_rest(old) == _rest(new),
+        may_have_other_functions=has_other_jars
+        and "FUNCTION" in map(str.upper, words_of(new.spec.sql or "")),
+        keeps_uncertain=keeps_uncertain,
+    )
+
+
+def _is_same_script(old: VersionRow, new: VersionRow) -> bool:
+    """Blanks and comments do not count."""
+    before, now = old.spec.sql or "", new.spec.sql or ""
+    if (old.pins.tables, old.pins.variables) != (new.pins.tables, new.pins.variables):
+        return False
+    return before == now or words_of(before) == words_of(now)
+
+
+def _jars(version: VersionRow) -> list[str]:
+    return [version.pins.files[name] for name in version.spec.libraries]
+
+
+def _rest(version: VersionRow) -> object:
+    spec, pins = version.spec, version.pins
+    return (
+        _jars(version),
+        spec.cluster,
+        spec.parallelism,
+        spec.config,
+        pins.flink,
+        pins.connectors,
+        pins.time_zone,
+    )

@@ -1,0 +1,193 @@
+"""What a new plan does to the state of an old one, and how the state that is kept gets to its operators."""
+
+from pydantic import BaseModel, ConfigDict
+
+from sloth.api.upgrades import Fate, Note, OperatorPlan, Verdict
+from sloth.flink.state.handover import Handover
+from sloth.flink.state.matching import Matching, match
+from sloth.flink.state.notes import notes_on
+from sloth.flink.state.topology import Operator, Part, Role, Topology
+from sloth.flink.state.words import name_of, why_kept, why_new
+
+
+class Earlier(BaseModel):
+    """What is known of the run that wrote a snapshot."""
+
+    model_config = ConfigDict(frozen=True)
+
+    topology: Topology | None
+    flink: tuple[int, ...]
+    """The release that is to restore it."""
+    is_same_script: bool
+    is_same_flink: bool = True
+    is_same_otherwise: bool = True
+    """In its libraries, its connectors, its options and its size."""
+    may_have_other_functions: bool = False
+    keeps_uncertain: bool = False
+    """The user wants the state of which Sloth is not sure to be restored."""
+
+
+class Comparison(BaseModel):
+    verdict: Verdict
+    needs_acceptance: bool
+    operators: list[OperatorPlan] = []
+    notes: list[Note] = []
+    handover: Handover = Handover()
+    may_drop: bool
+    """Whether `allow_dropped_state` reaches Flink, which would take it as leave to drop anything."""
+    guessed_ids: list[tuple[str, list[str]]] = []
+    """Operators that are to be kept by an id that nobody has recorded, each with the ids that would do."""
+
+
+def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Comparison:
+    """`salt` must differ from every earlier run's."""
+    old = earlier.topology
+    if old is None or new is None or not _are_comparable(earlier, old, new):
+        return _unseen(earlier, new)
+    matching = match(old, new, earlier.flink)
+    if earlier.is_same_script and not earlier.is_same_flink:
+        _match_by_shape(new, matching)
+    operators = _fates(old, new, matching)
+    is_lost = any(each.state in (Fate.DROPPED, Fate.CHANGED) and not each.uncertain for each in operators)
+    is_unsure = any(each.uncertain for each in operators)
+    kept = {
+        key: before
+        for key, before in matching.same.items()
+        if earlier.keeps_uncertain or key not in matching.doubts
+    }
+    drops = is_lost or (is_unsure and not earlier.keeps_uncertain)
+    is_exact = not (old.has_stand_ins or new.has_stand_ins)
+    stateful = [each for each in new.operators if each.key in kept and each.has_state and is_exact]
+    handover = Handover(
+        ids={
+            f"{operator.key}/{name}": before.id
+            for operator in new.operators
+            if operator.key in kept
+            for name, before in _earlier_parts(kept[operator.key], operator).items()
+        },
+        salts=_salts(old, new, kept, salt),
+        required=[each.key for each in stateful if drops],
+    )
+    verdict = Verdict.UNKNOWN if is_unsure or not earlier.is_same_flink else Verdict.KEEPS_STATE
+    return Comparison(
+        verdict=Verdict.LOSES_STATE if is_lost else verdict,
+        needs_acceptance=is_lost or is_unsure,
+        operators=operators,
+        notes=notes_on(old, new, matching),
+        handover=handover,
+        # Another Flink or connector may have left a part out, and only the cluster will say so.
+        may_drop=drops or not is_exact or _leaves_parts(new, kept),
+        guessed_ids=_guessed(stateful, handover) if old.is_reconstructed else [],
+    )
+
+
+def _are_comparable(earlier: Earlier, old: Topology, new: Topology) -> bool:
+    """A stand-in changes the graph's shape, and may be wrong about which changes a source gives."""
+    if old.has_stand_ins and old.is_reconstructed:
+        return False
+    return old.has_stand_ins == new.has_stand_ins or not earlier.is_same_script
+
+
+def _unseen(earlier: Earlier, new: Topology | None) -> Comparison:
+    """The cluster restores what has the same uid or, after a run without uids, the same place in the graph."""
+    old = earlier.topology
+    recorded = old.operators if old and not old.is_reconstructed else []
+    parts = [(f"{each.key}/{name}", part) for each in recorded for name, part in each.parts.items()]
+    has_shape = earlier.is_same_script and old is not None and not old.has_stand_ins
+    handover = Handover(
+        ids={name: part.id for name, part in parts},
+        by_plain_id={part.plain_id: part.id for _, part in parts if has_shape},
+        has_plain_ids=not recorded,
+        salts={each.key: each.salt for each in recorded if each.salt},
+    )
+    is_same = earlier.is_same_script and earlier.is_same_flink and earlier.is_same_otherwise
+    stateful = [each for each in new.operators if each.has_state] if new and is_same else []
+    return Comparison(
+        verdict=Verdict.KEEPS_STATE if is_same else Verdict.UNKNOWN,
+        needs_acceptance=not earlier.is_same_script or earlier.may_have_other_functions,
+        operators=[_fate(each, Fate.KEPT, why_kept(each)) for each in stateful],
+        handover=handover,
+        may_drop=True,
+        guessed_ids=_guessed(stateful, handover) if new and not (recorded or new.has_stand_ins) else [],
+    )
+
+
+def _match_by_shape(new: Topology, matching: Matching) -> None:
+    """Another Flink may word the same expression differently. It keeps its place in the graph, as without Sloth."""
+    for operator in new.operators:
+        if found := matching.changed.get(operator.key):
+            before = found[0]
+            places = [[part.plain_id for part in each.parts.values()] for each in (before, operator)]
+            formats = [each.aspects.get("format") for each in (before, operator)]
+            has_inputs = matching.same.keys() >= set(operator.inputs)
+            if (
+                has_inputs
+                and before.kind == operator.kind
+                and places[0] == places[1]
+                and formats[0] == formats[1]
+            ):
+                matching.same[operator.key] = matching.changed.pop(operator.key)[0]
+
+
+def _fates(old: Topology, new: Topology, matching: Matching) -> list[OperatorPlan]:
+    fates = []
+    for operator in new.operators:
+        key = operator.key
+        if key in matching.changed and matching.changed[key][0].has_state:
+            fates.append(_fate(operator, Fate.CHANGED, matching.changed[key][1]))
+        elif not operator.has_state:
+            continue
+        elif key in matching.doubts:
+            fates.append(_fate(operator, Fate.CHANGED, matching.doubts[key], uncertain=True))
+        elif key in matching.same:
+            fates.append(_fate(operator, Fate.KEPT, why_kept(operator)))
+        else:
+            fates.append(_fate(operator, Fate.NEW, why_new(operator)))
+    followed = {each.key for each in matching.same.values()} | {e.key for e, _ in matching.changed.values()}
+    gone = "The new version has nothing like it. Its line is in the old script."
+    dropped = [_fate(e, Fate.DROPPED, gone) for e in old.operators if e.has_state and e.key not in followed]
+    return [*sorted(fates, key=_line), *sorted(dropped, key=_line)]
+
+
+def _fate(operator: Operator, fate: Fate, why: str, uncertain: bool = False) -> OperatorPlan:
+    return OperatorPlan(name=name_of(operator), line=operator.line, state=fate, why=why, uncertain=uncertain)
+
+
+def _line(fate: OperatorPlan) -> int:
+    return fate.line or 0
+
+
+def _earlier_parts(old: Operator, new: Operator) -> dict[str, Part]:
+    """By name, or by their place in the graph if a new connector has other classes."""
+    by_place = {part.plain_id: part for name, part in old.parts.items() if name not in new.parts}
+    found = {name: old.parts.get(name) or by_place.get(part.plain_id) for name, part in new.parts.items()}
+    return {name: part for name, part in found.items() if part}
+
+
+def _leaves_parts(new: Topology, kept: dict[str, Operator]) -> bool:
+    for operator in new.operators:
+        if before := kept.get(operator.key):
+            taken = _earlier_parts(before, operator).values()
+            if any(part.has_state and part not in taken for part in before.parts.values()):
+                return True
+    return False
+
+
+def _salts(old: Topology, new: Topology, kept: dict[str, Operator], salt: str) -> dict[str, str]:
+    """One that has a salt keeps it, because a job's size names its vertices by id."""
+    before = {operator.key: operator for operator in old.operators if operator.role is not Role.STATELESS}
+    salts = {key: before[key].salt if key in kept else salt for key in before.keys() & _keys(new)}
+    return {key: value for key, value in sorted(salts.items()) if value}
+
+
+def _keys(topology: Topology) -> set[str]:
+    return {operator.key for operator in topology.operators}
+
+
+def _guessed(operators: list[Operator], handover: Handover) -> list[tuple[str, list[str]]]:
+    return [
+        (name_of(operator), [handover.ids.get(f"{operator.key}/{name}", part.plain_id), part.id])
+        for operator in operators
+        for name, part in operator.parts.items()
+        if part.has_state
+    ]

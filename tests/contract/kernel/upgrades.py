@@ -1,0 +1,37 @@
+"""Compares two scripts in a real planning Kernel. Nothing runs, so no broker is needed."""
+
+from sloth.connectors.table import BUILT_IN, find_entry
+from sloth.flink.state.comparison import Earlier
+from sloth.flink.versions import release_of
+from sloth.kernel_client.messages import PlanRun, SqlProgram
+from tests.contract.kernel.runs import artifact, prepare
+
+
+class Upgrades:
+    def __init__(self, kernel, flink, toolchain):
+        self._kernel, self.flink = kernel, flink
+        kafka = find_entry("kafka", flink, BUILT_IN)
+        self._kafka = list(
+            map(artifact, toolchain.connector_jars(kafka.coordinates, kafka.with_dependencies))
+        )
+
+    def planned(self, sql, earlier=None, jars=(), secrets=None, **fields):
+        program = SqlProgram(script=sql, secrets=secrets or {})
+        run = prepare(program, "", libraries=[*self._kafka, *map(artifact, jars)], **fields)
+        return self._kernel.call(PlanRun(run=run, earlier=earlier))
+
+    def after(self, topology, sql, keeps_uncertain=False, **fields):
+        earlier = Earlier(
+            topology=topology,
+            flink=release_of(self.flink),
+            is_same_script=False,
+            keeps_uncertain=keeps_uncertain,
+        )
+        return self.planned(sql, earlier, **fields)
+
+    def compared(self, old, new, old_spec=None, **fields):
+        return self.after(self.planned(old, **old_spec or {}).topology, new, **fields).comparison
+
+
+def fates(comparison):
+    return {operator.name: operator.state.value for operator in comparison.operators}
