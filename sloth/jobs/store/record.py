@@ -7,11 +7,12 @@ cluster change without that; `jobs.preload` reads the cluster afresh before a ru
 """
 
 from collections.abc import Collection, Iterable
+from functools import cache
 from itertools import groupby
 from typing import Any, TypeVar
 
 from sqlalchemy import bindparam, select, update
-from sqlalchemy.orm import Session, lazyload, make_transient_to_detached
+from sqlalchemy.orm import Mapper, Session, lazyload, make_transient_to_detached
 from sqlalchemy.orm.attributes import set_committed_value
 
 from sloth.base.batches import batches
@@ -85,10 +86,15 @@ def carry(session: Session, seen: JobRow, serial: int) -> JobRow:
 def _copy(session: Session, row: R) -> R:
     """`Session.merge` would read a row again that was inserted with some of its columns left out."""
     copy: R = row.__mapper__.class_manager.new_instance()
-    copy.__dict__.update({key: getattr(row, key) for key in row.__mapper__.columns.keys()})  # noqa: SIM118
+    copy.__dict__.update({key: getattr(row, key) for key in _loaded_columns(row.__mapper__)})
     make_transient_to_detached(copy)
     session.add(copy)
     return copy
+
+
+@cache
+def _loaded_columns(mapper: Mapper[Any]) -> list[str]:
+    return [column.key for column in mapper.column_attrs if not column.deferred]
 
 
 def _records(rows: Iterable[Any]) -> list[JobRow]:

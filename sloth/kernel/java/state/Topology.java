@@ -41,7 +41,7 @@ public final class Topology {
     /** `steps` has, by the name of each table that is written, the statements that write it. */
     Topology(StreamGraph graph, Translation plan, Map<String, List<Integer>> steps, Secrets secrets) {
         this.graph = graph;
-        plainIds = new StreamGraphHasherV2().traverseStreamGraphAndGenerateHashes(graph);
+        plainIds = idsIn(graph);
         try {
             operators = describe(plan, steps, secrets);
         } catch (RuntimeException | StackOverflowError error) {
@@ -65,12 +65,13 @@ public final class Topology {
         Map<String, String> unclaimed = new HashMap<>(handover.byPlainId);
         operators.forEach(operator -> operator.parts.keySet()
                 .forEach(name -> unclaimed.values().remove(handover.ids.get(operator.key + "/" + name))));
+        if (!handover.salts.isEmpty()) {
+            operators.forEach(operator -> operator.salt = handover.salts.getOrDefault(operator.key, ""));
+            giveUids(operators);
+        }
         for (Operator operator : operators) {
             missing.remove(operator.key);
-            operator.salt = handover.salts.getOrDefault(operator.key, "");
             operator.parts.forEach((name, part) -> {
-                part.id = idOf(uid(operator, name));
-                graph.setTransformationUID(part.node.getId(), uid(operator, name));
                 renamed.put(part.plainId, part.id);
                 String earlier = handover.ids.get(operator.key + "/" + name);
                 if (earlier == null && handover.hasPlainIds) {
@@ -124,10 +125,7 @@ public final class Topology {
         meanings.operators.values().forEach(all::addAll);
         all.removeIf(operator -> operator.role == Operator.Role.stateless && operator.parts.isEmpty());
         giveKeys(all);
-        all.forEach(operator -> operator.parts.forEach((name, part) -> {
-            part.id = idOf(uid(operator, name));
-            part.plainId = hex(plainIds.get(part.node.getId()));
-        }));
+        giveUids(all);
         return all;
     }
 
@@ -161,12 +159,18 @@ public final class Topology {
         }
     }
 
-    private static String uid(Operator operator, String part) {
-        return operator.kind + "-" + operator.key + operator.salt + "-" + part;
+    private void giveUids(List<Operator> all) {
+        all.forEach(operator -> operator.parts.forEach((name, part) -> graph.setTransformationUID(
+                part.node.getId(), operator.kind + "-" + operator.key + operator.salt + "-" + name)));
+        Map<Integer, byte[]> ids = idsIn(graph);
+        all.forEach(operator -> operator.parts.values().forEach(part -> {
+            part.id = hex(ids.get(part.node.getId()));
+            part.plainId = hex(plainIds.get(part.node.getId()));
+        }));
     }
 
-    private static String idOf(String uid) {
-        return hex(StreamGraphHasherV2.generateUserSpecifiedHash(uid));
+    private static Map<Integer, byte[]> idsIn(StreamGraph graph) {
+        return new StreamGraphHasherV2().traverseStreamGraphAndGenerateHashes(graph);
     }
 
     private static String hex(byte[] id) {
