@@ -101,6 +101,14 @@ def library_jar(toolchain, version=DEFAULT_FLINK):
     return _jar(toolchain, version, "shout.jar", _LIBRARY, factories)
 
 
+def jar_of(toolchain, folder, version=DEFAULT_FLINK, **classes):
+    """Of the classes whose source is given by their names."""
+    folder.mkdir(parents=True)
+    for name, source in classes.items():
+        (folder / f"{name}.java").write_text(source)
+    return _jar(toolchain, version, "functions.jar", sorted(folder.glob("*.java")), {})
+
+
 @pytest.fixture(scope="session")
 def jobs(toolchain):
     return jobs_jar(toolchain)

@@ -8,6 +8,7 @@ from sloth.jobs.spec.job import Recovery
 _NEEDS_A_PERSON = (
     Code.RESTORE_POINT_MISSING,
     Code.RESTORE_CHOICE_REQUIRED,
+    Code.STATE_INCOMPATIBLE,
     Code.STATE_MISMATCH,
     Code.PROGRAM_UNFINISHED,
 )

@@ -7,7 +7,7 @@ from sqlalchemy import update
 from sloth.api.upgrades import UpgradePlan, Verdict
 from sloth.base.enums import StepKind
 from sloth.base.errors import Code, Refused
-from sloth.features.upgrades.logic import require_accepted, upgrade_plan
+from sloth.features.upgrades.logic.plans import require_accepted, upgrade_plan
 from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
 from sloth.flink.state.comparison import Comparison, Earlier, compare
 from sloth.flink.state.topology import Topology

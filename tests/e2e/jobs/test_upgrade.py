@@ -95,7 +95,7 @@ def test_a_deadline_in_the_middle_of_the_submission_is_rolled_back_while_that_st
     scene.save(name, sql=IDLE_SQL)
 
     with holding(scene.stack, "marked_sent"):
-        restart = scene.client.restart(name, timeout_s=20, check=False)
+        restart = scene.client.restart(name, timeout_s=20, allow_unknown_state=True, check=False)
 
     assert restart.error.code == "rolled_back"
     assert [step.outcome for step in restart.steps if step.kind == "submit"] == ["unknown", "submitted"]

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from sloth.api.sql import Script
 from sloth.api.upgrades import UpgradePlan, Verdict
 from sloth.features.sql.public import fetch_for, in_turn, resolve_script, resolve_version
-from sloth.features.upgrades.logic import plain_plan, upgrade_plan
+from sloth.features.upgrades.logic.plans import plain_plan, upgrade_plan
 from sloth.features.upgrades.service.dry_runs import dry_run
 from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
 from sloth.flink.state.comparison import Earlier, compare

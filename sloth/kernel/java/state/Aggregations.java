@@ -34,8 +34,10 @@ final class Aggregations {
         List<Integer> grouping = items(first, "grouping");
         List<Term> typed = IntStream.range(0, rows.columns.size()).mapToObj(rows::typed).collect(toList());
         Formulas formulas = new Formulas(rows.columns, rows, secrets);
+        // After an incremental phase, which has the real arguments, the positions are those of a row that is gone.
+        boolean addsUp = !isSecond && kind.startsWith("Global");
         List<Term> functions = items(first, "aggCalls").stream()
-                .map(function -> formulas.aggregate(function, typed))
+                .map(function -> addsUp ? Term.constant(function.toString()) : formulas.aggregate(function, typed))
                 .collect(toList());
         List<Term> types = new ArrayList<>();
         grouping.forEach(position -> types.add(typed.get(position)));
@@ -48,7 +50,6 @@ final class Aggregations {
         operator.read(rows, 0, rows.at(grouping));
 
         if (kind.startsWith("Incremental")) {
-            // It is the first phase's end and the second's beginning, so what follows has only its positions.
             operator.aspects.put("final keys", Term.constant(items(node, "finalAggGrouping").toString()));
         }
         output.columns = columns(node, rows.at(grouping), functions, output.type);

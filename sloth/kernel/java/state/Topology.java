@@ -43,7 +43,9 @@ public final class Topology {
         this.graph = graph;
         plainIds = idsIn(graph);
         try {
-            operators = describe(plan, steps, secrets);
+            // Without them a savepoint can be restored by a Flink that Sloth does not manage.
+            boolean wantsUids = !graph.getJobConfiguration().getString("sloth.operator-uids", "").equalsIgnoreCase("false");
+            operators = wantsUids ? describe(plan, steps, secrets) : null;
         } catch (RuntimeException | StackOverflowError error) {
             Runner.LOG.warn("Sloth cannot describe this plan, so its operators keep Flink's own ids", error);
         }
