@@ -31,6 +31,7 @@ _RUNNER_CODES = {
     "InvalidSql": Code.INVALID_SQL,
     "MainClassNotFound": Code.MAIN_CLASS_NOT_FOUND,
     "ProgramFailed": Code.PROGRAM_FAILED,
+    "StateMismatch": Code.STATE_MISMATCH,
     "AlreadyStarted": Code.APPLICATION_FAILED,
 }
 _NO_JOB = re.compile(r"The application contains no execute\(\) calls|No jobs included in application")

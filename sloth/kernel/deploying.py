@@ -15,7 +15,7 @@ from sloth.kernel.warm_up import warm_up
 from sloth.kernel_client import messages
 from sloth.kernel_client.messages import Done, Message, Prepare
 from sloth.kernel_client.protocol import Launch
-from sloth.kernel_client.state_messages import FindOperatorIds
+from sloth.kernel_client.state_messages import FindOperatorIds, FoundOperators, ReadOperators
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmUp
 
 
@@ -45,6 +45,8 @@ class DeployingCalls:
                 return messages.FoundSnapshots(snapshots=found)
             case FindOperatorIds():
                 return messages.Names(names=self._storage.find_operator_ids(call.path, call.ids, call.user))
+            case ReadOperators():
+                return FoundOperators(run=self._storage.read_operators(call))
             case messages.ListDirectory():
                 return messages.Names(names=self._storage.list_directory(call.path, call.user))
             case messages.MeasureFiles():

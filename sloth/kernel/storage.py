@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import struct
 import threading
 import uuid
@@ -12,6 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from sloth.base.errors import Code, Refused, TryAgain
 from sloth.flink.causes import root_cause
 from sloth.jobs.spec.cluster import Hadoop
@@ -20,6 +23,7 @@ from sloth.kernel.folder_size import measure
 from sloth.kernel.hadoop import IMPATIENT, as_user, is_denial, is_hadoops, log_in
 from sloth.kernel.jvm import Java, JavaError, caused_by, configuration, flink, java, trace_of
 from sloth.kernel_client.messages import FoundSnapshot, Measured, MeasureFiles, OpenGate
+from sloth.kernel_client.state_messages import ReadOperators, RunOperators
 
 # Every version of `_metadata` opens with a magic number, the version and the checkpoint's id.
 _HEADER = struct.Struct(">IIq")
@@ -33,6 +37,9 @@ _STOPS: dict[bytes, Literal["stop", "drain"]] = {
 _STATE_FOLDERS = {"shared", "taskowned"}
 _CHUNK_BYTES = 2**20
 _ID_BYTES = 16
+# As in java/OperatorFile.java.
+_OPERATORS = "operators.json"
+_MAX_OPERATORS_BYTES = 2**22
 
 
 class Gate(JavaValue):
@@ -78,6 +85,15 @@ class Storage:
                 )
             absent = _absent_ids(files, metadata.path, set(ids))
             return [each for each in ids if each not in absent]
+
+    def read_operators(self, call: ReadOperators) -> RunOperators | None:
+        with self._reaching(f"{call.path}/{_OPERATORS}", "read", call.user) as (files, path):
+            content = _read_plain_file(files, path, _MAX_OPERATORS_BYTES)
+        try:
+            found = RunOperators.model_validate_json(content)
+        except ValidationError:
+            return None
+        return found if found.job_id == call.flink_job_id else None
 
     def list_directory(self, location: str, user: str | None) -> list[str]:
         with self._reaching(location, "list", user) as (files, path):
@@ -236,6 +252,22 @@ def _absent_ids(files: Java, metadata: Java, ids: set[str]) -> set[str]:
             window = window[1 - _ID_BYTES :] + chunk
             ids = {each for each in ids if bytes.fromhex(each) not in window}
     return ids
+
+
+def _read_plain_file(files: Java, path: Java, limit: int) -> bytes:
+    """Empty if there is none. A job can put a link or a pipe in its place, which is not followed or waited for."""
+    if local := _local(path):
+        try:
+            if not stat.S_ISREG(local.lstat().st_mode):
+                return b""
+            with os.fdopen(os.open(local, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                return file.read(limit) or b""
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+    try:
+        return _read(files, path, limit)
+    except java("java.io.FileNotFoundException"):
+        return b""
 
 
 def _read(files: Java, path: Java, limit: int, start: int = 0) -> bytes:

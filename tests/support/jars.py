@@ -50,6 +50,12 @@ Idle
 Inserting OUTPUT_DIR
     Writes the line `1` through the Table API in batch mode, and awaits the result.
 
+Tally [OPTION...]     (in `tally_jar`)
+    Keeps totals by key, in a map that has no name and no uid. Its source has the uid `orders`.
+    name=TEXT, uid          the map gets that name, or the uid `totals`
+    was=ID                  it gets that uid, and takes up the state of the operator with that id
+    more                    adds a window `hourly`, a broadcast `rules` and a SQL aggregate, none with a uid
+
 Ill [OPTION...]     (in `ill_jar`)
     Reads 0, 1, 2... from 12 partitions that fill at a steady rate, also while the job is stopped. It can be rescaled.
     rate=N                  records a second, 500 by default
@@ -89,6 +95,11 @@ def jobs_jar(toolchain, version=DEFAULT_FLINK):
 def ill_jar(toolchain, version=DEFAULT_FLINK):
     sources = sorted((_SOURCES / "ill").glob("*.java"))
     return _jar(toolchain, version, "ill.jar", sources, {"META-INF/MANIFEST.MF": "Main-Class: Ill\n"})
+
+
+def tally_jar(toolchain, version=DEFAULT_FLINK):
+    manifest = {"META-INF/MANIFEST.MF": "Main-Class: Tally\n"}
+    return _jar(toolchain, version, "tally.jar", [_SOURCES / "tally" / "Tally.java"], manifest)
 
 
 def prying_jar(toolchain, version=DEFAULT_FLINK):

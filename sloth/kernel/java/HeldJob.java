@@ -137,10 +137,17 @@ final class HeldJob implements PipelineExecutor {
 
     private synchronized SentJob start() throws Exception {
         if (refusal == null && !wasSent()) {
+            // Before the deadline is looked at, because storage may be slow.
+            JarState state = new JarState(run, graph, mainClass.getClassLoader());
             if (run.startByMs != null && System.currentTimeMillis() >= run.startByMs) {
                 throw refuse("main() came to its job only after the deadline, so the job was not started.", null);
             }
             weighTheRest();
+            Refusal mismatch = state.objection();
+            if (mismatch != null) {
+                throw refuse(mismatch);
+            }
+            state.beginRecording();
             try {
                 JobClient client = cluster.executeAsync(graph);
                 sent = new SentJob(client, cluster, mainClass.getClassLoader(), endless.contains(graph));
@@ -148,6 +155,7 @@ final class HeldJob implements PipelineExecutor {
                 startFailure = error;
                 notifyAll();
             }
+            state.awaitRecording();
         }
         if (refusal != null || startFailure != null) {
             throw refusal != null ? refusal : startFailure;
@@ -229,9 +237,12 @@ final class HeldJob implements PipelineExecutor {
         return told;
     }
 
-    /** Remembered, since main() may catch it. */
     private Refusal refuse(String message, Throwable cause) {
-        Refusal made = new Refusal.ProgramFailed(message, cause);
+        return refuse(new Refusal.ProgramFailed(message, cause));
+    }
+
+    /** Remembered, since main() may catch it. */
+    private Refusal refuse(Refusal made) {
         if (!handedOver) {
             refusal = refusal == null ? made : refusal;
             notifyAll();
@@ -239,7 +250,7 @@ final class HeldJob implements PipelineExecutor {
         }
         JobStatus status = sent.status();
         if (status == JobStatus.FINISHED && rest.work == null) {
-            Runner.LOG.warn("main() failed after its job had ended", cause);
+            Runner.LOG.warn("main() failed after its job had ended", made.getCause());
         } else if (status == null || !status.isGloballyTerminalState()) {
             Runner.LOG.error("The job is ended because main() has failed", made);
             abort.accept(sent.client, made);

@@ -57,6 +57,14 @@ public abstract class Refusal extends RuntimeException {
         }
     }
 
+    static final class StateMismatch extends Refusal {
+        private static final long serialVersionUID = 1;
+
+        StateMismatch(String message) {
+            super(message, null);
+        }
+    }
+
     static final class AlreadyStarted extends Refusal {
         private static final long serialVersionUID = 1;
 

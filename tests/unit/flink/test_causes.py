@@ -67,6 +67,7 @@ def test_a_cause_is_always_one_bounded_printable_line(text, repeats):
             Code.RESTORE_POINT_MISSING,
             "file:/a b",
         ),
+        ('sloth.runner.Refusal$StateMismatch: State for "Map".', Code.STATE_MISMATCH, '"Map"'),
         ("sloth.runner.Refusal$MainClassNotFound: No class a.B.", Code.MAIN_CLASS_NOT_FOUND, "No class a.B."),
         ("java.lang.ArithmeticException: / by zero", Code.JOB_FAILED, "ArithmeticException: / by zero."),
     ],
