@@ -9,6 +9,7 @@ from sloth.features.inspection.logic.items import Subject
 from sloth.features.inspection.logic.plans import Operator
 from sloth.features.metrics.logic.cluster import Node
 from sloth.features.metrics.logic.history import Summary
+from sloth.kernel_client.state_messages import RecordedOperator
 
 Series = Sequence[tuple[datetime, Summary]]
 """By the start of each period, oldest first."""
@@ -121,6 +122,11 @@ class LeftState(Facts):
     folders: Mapping[str, Files]
     deleted_job: str | None = None
     """None for jobs that the database does not know."""
+
+
+@dataclass(frozen=True)
+class JarOperators(Facts):
+    operators: list[RecordedOperator]
 
 
 @dataclass(frozen=True)

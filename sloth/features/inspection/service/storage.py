@@ -1,4 +1,4 @@
-"""The facts about file sinks and snapshots, which only a Kernel can list."""
+"""The facts about file sinks, snapshots and JAR jobs' operators, which only a Kernel can read."""
 
 import os
 from collections.abc import Iterator
@@ -10,14 +10,17 @@ from sloth.base.errors import Code, Refused, SlothError
 from sloth.base.ids import RunPaths
 from sloth.base.locations import LOCAL, Location
 from sloth.base.masking import masked
-from sloth.features.inspection.logic.facts import Files, FileSink, LeftState, RestorePoint
+from sloth.features.inspection.logic.facts import Files, FileSink, JarOperators, LeftState, RestorePoint
 from sloth.features.inspection.logic.items import Area, Gap, Subject
 from sloth.features.inspection.logic.runner import threshold
-from sloth.features.inspection.service.deployed import Deployed, Revealed
+from sloth.features.inspection.service.deployed import Deployed, Revealed, live_jobs
 from sloth.features.inspection.service.gaps import Allowance, Gathered, guarded
 from sloth.features.sql.public import closed_places
+from sloth.features.upgrades.logic.jars import with_masked_names
 from sloth.flink.sql.closed_paths import ClosedPaths
 from sloth.jobs.logic.states import AT_REST
+from sloth.jobs.projects.plain_passwords import passwords_of_versions
+from sloth.jobs.projects.secrets import mask_for
 from sloth.jobs.spec.passwords import Passwords
 from sloth.jobs.store.job_tables import JobRow, RunRow, SnapshotRow
 from sloth.jobs.store.needed_snapshots import needed_paths
@@ -25,6 +28,7 @@ from sloth.jobs.store.platform import clusters
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.kernel_client.messages import FindSnapshots, ListDirectory, MeasureFiles, Reply, StorageCall
 from sloth.kernel_client.planners import WAIT_S
+from sloth.kernel_client.state_messages import ReadOperators
 from sloth.web.context import Context
 from sloth.web.runtimes import storage_runtime
 
@@ -72,6 +76,12 @@ class Storage:
         yield from self._deleted_jobs()
         if self._project is None:
             yield from self._unknown_jobs()
+        for batch in live_jobs(self._context.stores, self._project):
+            for deployed in batch:
+                if deployed.version.spec.jar and deployed.run and deployed.is_running:
+                    yield from guarded(
+                        Area.STORAGE, deployed.subject, self._operators(deployed, deployed.run)
+                    )
 
     def _call(self, cluster: str | None, call: StorageCall[Reply]) -> Reply:
         self._allowance.require()
@@ -97,6 +107,19 @@ class Storage:
             yield FileSink(sink.subject, sink.table, shown, files, sink.compacts)
         else:
             yield Gap(Area.STORAGE, sink.subject, f"{unseen} the Server finds nothing at {shown}.")
+
+    def _operators(self, deployed: Deployed, run: RunRow) -> Gathered:
+        call = ReadOperators(path=run.paths.run, flink_job_id=run.flink_job_id, user=run.hadoop_user)
+        if (recorded := self._call(run.cluster, call).run) is None:
+            unseen = (
+                "Its operators' uids are not known, because its run recorded none. A restart records them."
+            )
+            yield Gap(Area.STORAGE, deployed.subject, unseen)
+            return
+        with self._database.read() as session:
+            plain = passwords_of_versions(session, [(run.job_id, run.version)])
+            mask = mask_for(session, self._context.stores.vault, deployed.job.project, plain)
+        yield JarOperators(deployed.subject, with_masked_names(recorded, mask).operators)
 
     def _restore_points(self) -> Gathered:
         points = (
