@@ -8,13 +8,15 @@ from __future__ import annotations
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import TypedDict, Unpack
 
 from sloth import api
 from sloth.api.base import Page
 from sloth.base.enums import Action, OperationStatus, Restore, StopMode
 from sloth.client.connection import Connection, request_body, several
-from sloth.client.errors import ClientError, OperationFailed, OutcomeUnknown
+from sloth.client.errors import ClientError, InvalidInput, OperationFailed, OutcomeUnknown
+from sloth.client.times import read_time
 from sloth.client.transport import Call, identified
 
 # Well under the minute for which nginx lets an answer be silent.
@@ -41,13 +43,20 @@ class StartOptions(ActionOptions, total=False):
     snapshot_id: str | None
     restore_path: str | None
     version: int | None
+    from_time: datetime | str | None
+    """Start a SQL job with empty state, and its Kafka sources at this time. Text is a time such as
+    `2026-01-31T08:00Z`, or how long ago, such as `2h`. A time with no zone is refused.
+    """
     allow_dropped_state: bool
+    """Go on without the state that the upgrade plan lists as `dropped` or `changed`."""
+    allow_unknown_state: bool
+    """Go on although the upgrade plan is `unknown`, and restore the state that it marks as `uncertain`."""
     reset_size: bool
 
 
 class ActionCalls(Connection):
     def start(self, name: str, **options: Unpack[StartOptions]) -> api.jobs.Operation:
-        return self._act(Action.START, name, options)
+        return self._act(Action.START, name, _with_time_read(options))
 
     def stop(
         self, name: str, *, mode: StopMode | str = StopMode.SAVEPOINT, **options: Unpack[ActionOptions]
@@ -57,7 +66,7 @@ class ActionCalls(Connection):
     def restart(
         self, name: str, *, rollback: bool = True, **options: Unpack[StartOptions]
     ) -> api.jobs.Operation:
-        return self._act(Action.RESTART, name, options, rollback=rollback)
+        return self._act(Action.RESTART, name, _with_time_read(options), rollback=rollback)
 
     def resize(
         self,
@@ -104,6 +113,7 @@ class ActionCalls(Connection):
         mode: StopMode | str | None = None,
         restore: Restore | str | None = None,
         allow_dropped_state: bool | None = None,
+        allow_unknown_state: bool | None = None,
         rollback: bool | None = None,
         timeout_s: float | None = None,
         wait: bool | float = True,
@@ -121,6 +131,7 @@ class ActionCalls(Connection):
             mode=mode,
             restore=restore,
             allow_dropped_state=allow_dropped_state,
+            allow_unknown_state=allow_unknown_state,
             rollback=rollback,
             timeout_s=timeout_s,
         )
@@ -215,6 +226,15 @@ def not_known_yet(operation: api.jobs.Operation, why: str) -> OutcomeUnknown:
         f"Follow it with `sloth operation wait {operation.id}`.",
         operation=operation,
     )
+
+
+def _with_time_read(options: StartOptions) -> StartOptions:
+    given = options.get("from_time")
+    moment = read_time("from_time", given) if isinstance(given, str) else given
+    # `datetime.now()` means this machine's zone and the logs mean UTC. A wrong guess would skip records.
+    if isinstance(moment, datetime) and moment.utcoffset() is None:
+        raise InvalidInput("from_time has no zone. Give it one, as in 2026-01-31T08:00Z or tzinfo=UTC.")
+    return {**options, "from_time": moment}
 
 
 def _keyed(key: str | None) -> dict[str, str]:

@@ -15,10 +15,12 @@ from sloth.client.metrics import MetricsCalls
 from sloth.client.platform import PlatformCalls
 from sloth.client.sizing import SizingCalls
 from sloth.client.sql import SqlCalls
+from sloth.client.upgrades import UpgradeCalls
 from sloth.client.usage import UsageCalls
 
 
 class Client(
+    UpgradeCalls,
     JobCalls,
     ActionCalls,
     SqlCalls,

@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from sloth import api
-from sloth.client.commands.options import ALL_PROJECTS, SECONDS
+from sloth.client.commands.options import ALL_PROJECTS
 from sloth.client.commands.output import block, cell, details, warn
 from sloth.client.commands.prompts import secret_value
 from sloth.client.commands.root import Exit, argument, command, flag, option
 from sloth.client.commands.session import Paging, Session
 from sloth.client.errors import InvalidInput
+from sloth.client.times import SECONDS
 
 AlertId = Annotated[str, argument("ID", "The alert.")]
 RuleName = Annotated[str, argument("NAME", "The rule.")]

@@ -12,7 +12,7 @@ class Entry(NamedTuple):
 
 JOB_HEADINGS = {
     "Jobs and their history": "jobs",
-    "Start and stop": "job_actions",
+    "Start and stop": "job_actions upgrades",
     "Logs, metrics and diagnosis": "logs metrics diagnosis",
     "Sizing": "sizing",
     "Testing": "cases",

@@ -94,6 +94,8 @@ def run(
     uploads = Uploads()
     changes = _program(file, main_class, args, uploads) | flags.fields(uploads)
     name = _job_name(name, file)
+    if restoring.from_time and "jar" in changes:
+        raise InvalidInput("--from-time is for a SQL job. A jar chooses where its sources start.")
     request_body(JobSpec, **changes)
     check_options(changes.get("config", {}))
     request_body(api.actions.StartRequest, timeout_s=waiting.timeout_s, restore_path=restoring.restore_path)

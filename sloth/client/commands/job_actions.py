@@ -1,16 +1,20 @@
 """`sloth job start`, `stop`, `restart`, `savepoint`, `adopt` and `abandon`, and `sloth operation`."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from sloth import api
 from sloth.base.enums import Action, Restore, StopMode
 from sloth.client.commands.options import JobName
-from sloth.client.commands.output import details, table
+from sloth.client.commands.output import details, table, warn, with_flags
 from sloth.client.commands.progress import WAIT, Waiting, act, follow, follow_many
 from sloth.client.commands.root import argument, command, flag, option
 from sloth.client.commands.session import Session
+from sloth.client.commands.upgrade_plans import show_outcome
 from sloth.client.errors import ClientError, InvalidInput
+from sloth.client.times import read_time
 
 if TYPE_CHECKING:
     from sloth.client.actions import StartOptions
@@ -82,35 +86,67 @@ class Restoring:
         "--version is given.",
     )
     restore_path: str | None = option("--restore-path URI", "Restore any savepoint or retained checkpoint.")
-    allow_dropped_state: bool = flag("--allow-dropped-state", "Start even if some state fits no operator.")
+    from_time: str | None = option(
+        "--from-time TIME",
+        "Start a SQL job with empty state, and its Kafka sources at this time, such as 2h, 7d or "
+        "2026-01-31T08:00+01:00. A time with no zone is UTC.",
+    )
+    allow_dropped_state: bool = flag(
+        "--allow-dropped-state",
+        "Go on without the state that `sloth job plan` lists as dropped or changed, and keep the rest. For a "
+        "jar, go on even if some state fits no operator.",
+    )
+    allow_unknown_state: bool = flag(
+        "--allow-unknown-state",
+        "Go on when `sloth job plan` cannot tell if state still fits, and restore that state. If its meaning "
+        "has changed, the results will be wrong.",
+    )
     reset_size: bool = flag("--reset-size", "Undo any resize, and use the spec's size.")
 
     def __post_init__(self) -> None:
         if sum(given is not None for given in (self.restore, self.snapshot_id, self.restore_path)) > 1:
             raise InvalidInput("Give only one of --restore, --snapshot-id and --restore-path.")
+        if self.replay_from and (self.snapshot_id or self.restore_path or self.restore is Restore.LATEST):
+            raise InvalidInput(
+                "--from-time starts with empty state. Leave out it or the snapshot to restore."
+            )
+
+    @cached_property
+    def replay_from(self) -> datetime | None:
+        return None if self.from_time is None else read_time("--from-time", self.from_time)
 
     @property
     def is_usual(self) -> bool:
         """Nothing is asked for that only a new run can give."""
-        return not (self.restore is Restore.NONE or self.snapshot_id or self.restore_path or self.reset_size)
+        other_state = self.restore is Restore.NONE or self.snapshot_id or self.restore_path or self.from_time
+        return not (other_state or self.reset_size)
 
     def options(self, waiting: Waiting, version: int | None) -> "StartOptions":
+        if (moment := self.replay_from) and moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC)
+            warn(f"--from-time has no zone, so it is taken as UTC: {moment.isoformat()}.")
         return {
             "restore": self.restore,
             "snapshot_id": self.snapshot_id,
             "restore_path": self.restore_path,
+            "from_time": moment,
             "allow_dropped_state": self.allow_dropped_state,
+            "allow_unknown_state": self.allow_unknown_state,
             "reset_size": self.reset_size,
             "version": version,
             **waiting.options(),
         }
 
     def for_many(self, version: int | None) -> dict[str, object]:
-        if (self.snapshot_id, self.restore_path, version) != (None, None, None) or self.reset_size:
+        if {self.snapshot_id, self.restore_path, self.from_time, version} != {None} or self.reset_size:
             raise InvalidInput(
-                "--snapshot-id, --restore-path, --reset-size and --version are for one job at a time."
+                "--snapshot-id, --restore-path, --from-time, --reset-size and --version are for one job at a time."
             )
-        return {"restore": self.restore, "allow_dropped_state": self.allow_dropped_state}
+        return {
+            "restore": self.restore,
+            "allow_dropped_state": self.allow_dropped_state,
+            "allow_unknown_state": self.allow_unknown_state,
+        }
 
 
 @command("job start")
@@ -119,7 +155,7 @@ def start(
 ) -> None:
     """Start jobs, each from where it left off.
 
-    --version, --snapshot-id, --restore-path and --reset-size are for one job at a time.
+    --version, --snapshot-id, --restore-path, --from-time and --reset-size are for one job at a time.
     """
     if (name := jobs.only()) is not None:
         act(session, waiting, lambda: session.client.start(name, **restoring.options(waiting, version)))
@@ -158,7 +194,9 @@ def restart(
 ) -> None:
     """Restart or upgrade jobs: take a savepoint, stop, and start from it.
 
-    --version, --snapshot-id, --restore-path and --reset-size are for one job at a time.
+    An upgrade that would lose state is refused, and the old run goes on. `sloth job plan` tells beforehand.
+
+    --version, --snapshot-id, --restore-path, --from-time and --reset-size are for one job at a time.
     """
     if (name := jobs.only()) is not None:
         options = restoring.options(waiting, version)
@@ -219,7 +257,7 @@ def show_operation(session: Session, operation_id: OperationId) -> None:
             "Job": operation.job,
             "Version": operation.version,
             "Status": operation.status,
-            "Error": operation.error and f"{operation.error.detail} ({operation.error.code})",
+            "Error": operation.error and f"{with_flags(operation.error.detail)} ({operation.error.code})",
             "Savepoint": operation.snapshot and operation.snapshot.path,
             "Actor": operation.actor,
             "On behalf of": operation.on_behalf_of,
@@ -241,6 +279,7 @@ def show_operation(session: Session, operation_id: OperationId) -> None:
         }
         for step in operation.steps
     )
+    show_outcome(operation)
 
 
 @command("operation wait")

@@ -100,6 +100,7 @@ def show_job(
             "Flink job": run and run.flink_job_id,
             "Flink URL": run and run.flink_url,
             "Restored from": run and run.restored_from,
+            "Replays from": run and run.from_time,
             "Restore point": job.restore_point and job.restore_point.path,
             "Actions": job.actions,
         }
@@ -195,7 +196,7 @@ def runs(session: Session, paging: Paging, name: JobName) -> None:
             "known as": run.application_id or run.flink_job_id,
             "started": run.started_at,
             "ended": run.ended_at,
-            "restored from": run.restored_from,
+            "restored from": f"replay from {cell(run.from_time)}" if run.from_time else run.restored_from,
             "error": run.error and run.error.detail,
         }
 

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import typer
 
 from sloth import api
-from sloth.client.commands.options import JobName, time_ago
+from sloth.client.commands.options import JobName
 from sloth.client.commands.output import block, warn
 from sloth.client.commands.root import command, flag, option
 from sloth.client.commands.session import Paging, Session
 from sloth.client.errors import InvalidInput
+from sloth.client.times import read_time
 
 if TYPE_CHECKING:
     from sloth.client.logs import LogFilters
@@ -49,11 +50,7 @@ class Filters:
 
 
 def _moment(name: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    with suppress(ValueError, OverflowError):
-        return time_ago(text) or datetime.fromisoformat(text)
-    raise InvalidInput(f"{name} takes a time such as 2026-01-31T08:00Z, or how long ago: 90s, 15m, 2h or 7d.")
+    return None if text is None else read_time(name, text)
 
 
 @command("job logs")

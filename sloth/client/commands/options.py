@@ -1,9 +1,6 @@
 """The options that describe a script and its sample files, which several commands take."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,16 +26,6 @@ FLINK = option("--flink VERSION", "The Flink to use, such as 1.20. Default: the 
 FLINK_OPTIONS = option("-D KEY=VALUE", "Set a Flink option.")
 VARIABLES = option("--var NAME=VALUE", "Set the value of ${var:NAME}.")
 ALL_PROJECTS = flag("--all-projects", "Include all your projects.")
-
-SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def time_ago(text: str) -> datetime | None:
-    """The moment that is 15m or 2d ago. Other text, and a time before the calendar began, give None."""
-    with suppress(OverflowError):
-        if ago := re.fullmatch(r"([0-9]{1,9})([smhd])", text):
-            return datetime.now(UTC) - timedelta(seconds=int(ago[1]) * SECONDS[ago[2]])
-    return None
 
 
 def pairs(name: str, words: list[str] | None) -> dict[str, str]:

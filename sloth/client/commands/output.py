@@ -20,6 +20,11 @@ def one_line(text: str) -> str:
     return harmless(re.sub(r"[\r\n\t]+ *", " ", text).strip())
 
 
+def with_flags(sentence: str) -> str:
+    """The Server's advice names the API's fields. `from_time` stays, since a column may well be called that."""
+    return re.sub(r"\ballow_(dropped|unknown)_state\b", r"--allow-\1-state", sentence)
+
+
 def say(line: str) -> None:
     typer.echo(one_line(line))
 

@@ -11,9 +11,10 @@ import typer
 
 from sloth import api
 from sloth.base.enums import Action, OperationStatus, StepKind
-from sloth.client.commands.output import warn
+from sloth.client.commands.output import cell, warn, with_flags
 from sloth.client.commands.root import Exit, flag, option
 from sloth.client.commands.session import Session
+from sloth.client.commands.upgrade_plans import show_outcome
 from sloth.client.errors import ClientError, InvalidInput, OperationFailed, OutcomeUnknown
 from sloth.jobs.logic.step_waits import Awaited
 
@@ -106,6 +107,7 @@ def follow(session: Session, operation: "api.jobs.Operation", wait_s: float | No
         raise
     session.printed_json(operation)
     if operation.status != OperationStatus.SUCCEEDED:
+        _show_plan(session, operation)
         raise OperationFailed(operation)
     _say_success(session, operation)
 
@@ -130,11 +132,11 @@ def follow_many(session: Session, results: list["api.jobs.BulkResult"], wait_s: 
     for result in results:
         result.operation = result.operation and ended.get(result.operation.id, result.operation)
     session.printed_json(Page[api.jobs.BulkResult](items=results, next_cursor=None, total=len(results)))
-    if codes := {_judge(result) for result in results} - {Exit.SUCCEEDED}:
+    if codes := {_judge(session, result) for result in results} - {Exit.SUCCEEDED}:
         raise typer.Exit(Exit.FAILED if Exit.FAILED in codes else Exit.NOT_KNOWN)
 
 
-def _judge(result: "api.jobs.BulkResult") -> Exit:
+def _judge(session: Session, result: "api.jobs.BulkResult") -> Exit:
     from sloth.client.actions import not_known_yet
 
     operation = result.operation
@@ -145,9 +147,15 @@ def _judge(result: "api.jobs.BulkResult") -> Exit:
         warn(str(not_known_yet(operation, "It goes on.")))
         return Exit.NOT_KNOWN
     if operation.status != OperationStatus.SUCCEEDED:
-        warn(str(OperationFailed(operation)))
+        _show_plan(session, operation)
+        warn(with_flags(str(OperationFailed(operation))))
         return Exit.FAILED
     return Exit.SUCCEEDED
+
+
+def _show_plan(session: Session, operation: "api.jobs.Operation") -> None:
+    if not session.as_json:
+        show_outcome(operation)
 
 
 def _say_success(session: Session, operation: "api.jobs.Operation") -> None:
@@ -179,3 +187,6 @@ def _say_success(session: Session, operation: "api.jobs.Operation") -> None:
     in_place = any(step.kind == StepKind.RESCALE for step in operation.steps)
     if run and operation.kind in (Action.START, Action.RESTART) and not in_place:
         session.say(f"Restored from: {run.restored_from or 'nothing (empty state)'}")
+        if run.from_time:
+            session.say(f"Replays from: {cell(run.from_time)}")
+    show_outcome(operation)

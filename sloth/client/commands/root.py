@@ -17,8 +17,8 @@ from typer.main import get_command
 
 from sloth.base.errors import SlothError
 from sloth.client.commands.contents import CONTENTS, JOB_HEADINGS
-from sloth.client.commands.output import warn
-from sloth.client.errors import ClientError, InvalidFile, InvalidInput, OutcomeUnknown
+from sloth.client.commands.output import warn, with_flags
+from sloth.client.errors import ClientError, InvalidFile, InvalidInput, OperationFailed, OutcomeUnknown
 
 Command = Callable[..., None]
 
@@ -150,7 +150,7 @@ class _Root(Group):
         try:
             return super().invoke(ctx)
         except (ClientError, SlothError) as error:
-            warn(str(error))
+            warn(with_flags(str(error)) if isinstance(error, OperationFailed) else str(error))
             wrong_usage = isinstance(error, InvalidInput) and not isinstance(error, InvalidFile)
             failure = Exit.USAGE if wrong_usage else Exit.FAILED
             raise typer.Exit(Exit.NOT_KNOWN if isinstance(error, OutcomeUnknown) else failure) from None

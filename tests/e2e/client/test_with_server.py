@@ -22,6 +22,7 @@ from tests.e2e.client.calls import (
     logs,
     metrics,
     sizing,
+    upgrades,
     usage,
 )
 from tests.support.scripted_server import problem
@@ -195,6 +196,7 @@ def test_the_client_reaches_every_route_of_the_api(sloth, server, client):
         check_sql sql_templates debug get_debug_run cancel_debug_run list_tests diff_versions"""
     on_two_names = """copy_job save_table set_secret set_variable get_test delete_test run_test
         delete_connector"""
+    features = (access, alerts, deleted_jobs, diagnosis, inspection, logs, metrics, sizing, upgrades, usage)
     calls = [
         *(getattr(client, method) for method in on_nothing.split()),
         *(lambda method=method: getattr(client, method)("x") for method in on_a_name.split()),
@@ -211,11 +213,7 @@ def test_the_client_reaches_every_route_of_the_api(sloth, server, client):
         lambda: client.write_file("x", b""),
         lambda: client.adopt("x", application_id="application_1_1"),
         lambda: client.act_on_many("stop", tags="x"),
-        *(
-            call
-            for feature in (access, alerts, deleted_jobs, diagnosis, inspection, logs, metrics, sizing, usage)
-            for call in feature.calls(client)
-        ),
+        *(call for feature in features for call in feature.calls(client)),
     ]
     for call in calls:
         with suppress(ApiError):

@@ -82,6 +82,6 @@ def test_listing_jobs_loads_only_its_own_command_and_models(server):
     printed, modules = run("job", "list")
     assert printed.splitlines()[1].split()[:2] == ["orders", "created"]
     assert [name for name in modules if re.match(HEAVY, name)] == []
-    assert inside("sloth.api.", modules) == {"base", "jobs"}
+    assert inside("sloth.api.", modules) == {"base", "jobs", "upgrades"}
     shared = {"root", "contents", "session", "options", "output"}
     assert inside("sloth.client.commands.", modules) - shared == {"jobs"}
