@@ -58,7 +58,14 @@ export function Runs({ job }: { job: Job }) {
                   {run.restored_from.split("/").at(-1)}
                 </span>
               ) : (
-                <Dim>{run.adopted ? t("Adopted") : t("Empty state")}</Dim>
+                <>
+                  <Dim>{run.adopted ? t("Adopted") : t("Empty state")}</Dim>
+                  {run.from_time && (
+                    <Dim>
+                      {t("Replays from")} <Time at={run.from_time} exact />
+                    </Dim>
+                  )}
+                </>
               ),
           },
           {

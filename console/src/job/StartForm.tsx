@@ -7,7 +7,8 @@ import { moment } from "../i18n/format";
 import { Form } from "../ui/dialogs";
 import { Mono } from "../ui/layout";
 import { Notice } from "../ui/states";
-import { useJob, useSnapshots, useVersions } from "./history";
+import { Acceptance, useAcceptance } from "./acceptance";
+import { hasRun, useJob, useSnapshots, useVersions } from "./history";
 import { follow, onJob } from "./operations";
 
 export interface Preset {
@@ -47,7 +48,7 @@ export function StartForm({
   preset?: Preset;
 }) {
   const job = useJob(given.project, given.name).data ?? given;
-  const versions = useVersions(job, 50).query.data?.items.map(({ number }) => number) ?? [];
+  const versions = useVersions(job, 50).query.data?.items ?? [];
   const listed = useSnapshots(job, 100).query.data?.items ?? [];
   const snapshots = [
     ...new Map(
@@ -60,22 +61,39 @@ export function StartForm({
       version: preset.version ? String(preset.version) : null,
       snapshot_id: preset.snapshot?.id ?? null,
       restore_path: "",
-      allow_dropped_state: false,
+      from_time: "",
       rollback: true,
     },
     validate: {
       snapshot_id: (id, { from }) => (from === "snapshot" && !id ? t("Choose a snapshot.") : null),
+      from_time: (time, { from }) =>
+        from === "time" && !(Date.parse(time) <= Date.now()) ? t("Choose a time in the past.") : null,
     },
   });
   const kept = form.values.from === "snapshot" && !form.values.version ? job.deployed_version : null;
   const version = Number(form.values.version ?? kept ?? job.intended_version);
   const problem = restart ? null : job.restore_problem;
-  const { from, snapshot_id, restore_path, allow_dropped_state, rollback } = form.values;
-  const source = { snapshot: { snapshot_id }, path: { restore_path }, none: { restore: "none" as const } }[
-    from
-  ];
+  const { from, snapshot_id, restore_path, from_time, rollback } = form.values;
+  const isSql = !(versions.find(({ number }) => number === version) ?? job).spec.jar;
+  const replayFrom = new Date(from_time).toJSON() as string | null;
+  const source = {
+    snapshot: { snapshot_id },
+    path: { restore_path },
+    none: { restore: "none" as const },
+    time: { from_time: replayFrom },
+  }[from];
+  const planned = {
+    latest: hasRun(job) && !problem ? {} : null,
+    snapshot: snapshot_id ? { snapshot_id } : null,
+  }[from];
+  const acceptance = useAcceptance(job, version, planned ?? null);
+  const restores = Boolean(planned) || from === "path";
   // A version that is named becomes the intended one, so only one that was chosen is named.
-  const body = { ...source, allow_dropped_state, version: form.values.version ? version : undefined };
+  const body = {
+    ...source,
+    ...(restores && acceptance.fields),
+    version: form.values.version ? version : undefined,
+  };
   const goesBack = from === "path" || (from === "snapshot" && snapshot_id !== job.restore_point?.id);
   const submit = () =>
     restart
@@ -85,7 +103,7 @@ export function StartForm({
         })
       : api.POST("/projects/{project}/jobs/{name}/start", { params: onJob(job), body });
 
-  const numbers = [...new Set([...versions, version])];
+  const numbers = [...new Set([...versions.map(({ number }) => number), version])];
   const versionChoices = numbers.map((number) => ({
     value: String(number),
     label: [
@@ -102,8 +120,8 @@ export function StartForm({
       form={form}
       submit={submit}
       done={follow}
-      disabled={Boolean(problem) && from === "latest"}
-      danger={goesBack || from === "none" || allow_dropped_state}
+      disabled={(Boolean(problem) && from === "latest") || acceptance.missing}
+      danger={goesBack || from === "none" || from === "time" || (restores && Boolean(acceptance.accepted))}
     >
       <Select
         label={t("Version")}
@@ -155,6 +173,24 @@ export function StartForm({
             />
           )}
           <Radio value="none" label={t("Empty state")} />
+          {(isSql || from === "time") && <Radio value="time" label={t("Replay Kafka from a time")} />}
+          {from === "time" && (
+            <TextInput
+              ml={32}
+              type="datetime-local"
+              step={1}
+              aria-label={t("Time")}
+              description={[
+                t("In your time zone, {zone}.", { zone: Intl.DateTimeFormat().resolvedOptions().timeZone }),
+                replayFrom && t("That is {time} UTC.", { time: replayFrom.slice(0, 19).replace("T", " ") }),
+              ]
+                .filter(Boolean)
+                .join(" ")}
+              inputWrapperOrder={["input", "description", "error"]}
+              required
+              {...form.getInputProps("from_time")}
+            />
+          )}
         </Stack>
       </Radio.Group>
       {goesBack && (
@@ -169,15 +205,14 @@ export function StartForm({
           )}
         </Notice>
       )}
-      {from !== "none" && (
-        <Checkbox
-          label={t("Drop state that no longer fits")}
-          description={t(
-            "State of operators that this version lacks is lost. Without this, such a start is refused.",
+      {from === "time" && (
+        <Notice tone="warn">
+          {t(
+            "All state is lost, and each Kafka source reads again from that time. Output written since then is written again. The snapshots are kept for now.",
           )}
-          {...form.getInputProps("allow_dropped_state", { type: "checkbox" })}
-        />
+        </Notice>
       )}
+      {restores && <Acceptance of={acceptance} isSql={isSql} />}
       {restart && (
         <Checkbox
           label={t("Go back to the old version if the new one does not come up")}

@@ -72,6 +72,7 @@ function RunFacts({ job: { run, restore_point, observed_at, reason } }: { job: J
           [t("Flink job id"), <Mono>{run.flink_job_id}</Mono>],
           run.application_id && [t("Application"), <Mono>{run.application_id}</Mono>],
           [t("Restored from"), run.restored_from ? <Mono>{run.restored_from}</Mono> : t("Empty state")],
+          run.from_time && [t("Replays from"), <Time at={run.from_time} exact />],
           restore_point && [t("Restore point"), <Mono>{restore_point.path}</Mono>],
         ]}
       />

@@ -11,7 +11,9 @@ import { Empty, Loaded } from "../ui/states";
 import { Status, toneOf } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { about } from "./history";
+import { errorText } from "./operations";
 import { stepStatus, waitingText } from "./steps";
+import { PlanOutcome } from "./UpgradePlan";
 
 function Step({ step, status }: { step: Api["Step"]; status: string }) {
   return (
@@ -72,10 +74,11 @@ function Operation({ operation }: { operation: Api["Operation"] }) {
           title={operation.error.detail}
           style={{ overflowWrap: "anywhere" }}
         >
-          {operation.error.detail}
+          {errorText(operation)}
         </Text>
       )}
       {operation.notice && <Text size="sm">{operation.notice.detail}</Text>}
+      <PlanOutcome operation={operation} />
       {operation.snapshot && (
         <Dim>
           <Mono>{operation.snapshot.path}</Mono>

@@ -26,7 +26,7 @@ export function deploy(job: Job, preset?: Preset, title?: string): void {
   openDialog(
     title ?? (restart ? t("Restart {name}", { name }) : t("Start {name}", { name })),
     <StartForm job={job} restart={restart} preset={preset} />,
-    560,
+    640,
   );
 }
 

@@ -7,6 +7,9 @@ export function about({ project, name }: Job) {
   return { key: ["job", project, name], path: { project, name } };
 }
 
+/** A job that has not has no state to plan for. */
+export const hasRun = (job: Job) => Boolean(job.run ?? job.restore_point);
+
 export function useRuns(job: Job, limit?: number) {
   const { key, path } = about(job);
   return usePaged(
@@ -34,7 +37,8 @@ export function useSnapshots(job: Job, limit?: number) {
   );
 }
 
-export const useJob = (project: string, name: string) =>
+export const useJob = (project: string, name: string, enabled = true) =>
   useAnswer(["job", project, name], () => api.GET("/projects/{project}/jobs/{name}", named(project, name)), {
+    enabled,
     everyS: 15,
   });

@@ -6,6 +6,7 @@ import { notifications } from "@mantine/notifications";
 import { answer, type Api, api, type Job, Problem } from "../api/client";
 import { readAgain } from "../api/queries";
 import { t, word } from "../i18n";
+import { withoutFields } from "./plans";
 
 const LOOK_EVERY_MS = 700;
 
@@ -28,6 +29,12 @@ async function ending(operation: Api["Operation"]): Promise<Api["Operation"]> {
   return latest;
 }
 
+/** The start dialog asks for the acceptance that the Server's own words name as a field. */
+export function errorText({ error, upgrade_plan }: Api["Operation"]): string | undefined {
+  if (!(error?.code === "state_incompatible" && upgrade_plan?.needs_acceptance)) return error?.detail;
+  return `${withoutFields(error.detail)} ${t("To go ahead, start or restart this job again and accept its upgrade plan.")}`;
+}
+
 export function follow({ data: operation }: { data?: Api["Operation"] }): void {
   if (!operation) return;
   const notice = { id: operation.id, title: `${word(operation.kind)}: ${operation.job}` };
@@ -46,8 +53,10 @@ export function follow({ data: operation }: { data?: Api["Operation"] }): void {
     readAgain();
   }
   ending(operation).then(
-    ({ status, error, notice }) =>
-      finish(status === "succeeded", (error ?? notice)?.detail ?? word(status), Boolean(error ?? notice)),
+    (ended) => {
+      const said = errorText(ended) ?? ended.notice?.detail;
+      finish(ended.status === "succeeded", said ?? word(ended.status), Boolean(said));
+    },
     (error: Error) => finish(false, error.message),
   );
 }

@@ -26,7 +26,7 @@ const COLOURS = HighlightStyle.define([
 const changing = new Compartment();
 
 export interface EditorHandle {
-  goTo: (problem: Api["SqlProblem"]) => void;
+  goTo: (place: { line: number; column: number }) => void;
 }
 
 interface Props {

@@ -1,13 +1,15 @@
-import { Box, Group, Loader, Stack, Tabs, Text, UnstyledButton } from "@mantine/core";
+import { Box, Button, Group, Loader, Stack, Tabs, Text, UnstyledButton } from "@mantine/core";
 import { useHotkeys } from "@mantine/hooks";
 import { lazy, type ReactNode, Suspense, useRef, useState } from "react";
 
 import type { Api } from "../api/client";
 import { t, word } from "../i18n";
+import { atStake, toneOfPlan } from "../job/plans";
+import { PlanVerdict, UpgradePlan } from "../job/UpgradePlan";
 import { Code, Dim } from "../ui/layout";
 import { Failure, Loading } from "../ui/states";
 import { Status } from "../ui/Status";
-import { type Checking, useCheck, useKnown } from "./checking";
+import { type Checking, useCheck, useKnown, useUpgradePlan } from "./checking";
 import { Debug } from "./Debug";
 import type { Change, Draft } from "./drafts";
 import { Editor, type EditorHandle } from "./Editor";
@@ -69,6 +71,7 @@ function Problems({
 
 export function Script({ project, draft, change }: { project: string; draft: Draft; change: Change }) {
   const checking = useCheck(project, draft.spec);
+  const upgrade = useUpgradePlan(project, draft, checking);
   const editor = useRef<EditorHandle>(null);
   const [tab, setTab] = useState<string | null>("problems");
   useHotkeys([["mod+Enter", () => setTab("debug")]], [], true);
@@ -88,6 +91,19 @@ export function Script({ project, draft, change }: { project: string; draft: Dra
       <Dim>{t("Fix the script's errors first.")}</Dim>
     </Box>
   );
+  function showUpgrade(): ReactNode {
+    if (upgrade.query.error) return <Failure query={upgrade.query} />;
+    if (!upgrade.plan) return <Loading />;
+    return (
+      <Box p="sm" aria-busy={upgrade.stale} opacity={upgrade.stale ? 0.6 : 1}>
+        <UpgradePlan plan={upgrade.plan} onLine={goToLine} />
+      </Box>
+    );
+  }
+  function goToLine(line: number) {
+    const indent = (draft.spec.sql ?? "").split(/\r\n?|\n/)[line - 1]?.search(/\S/) ?? 0;
+    editor.current?.goTo({ line, column: indent + 1 });
+  }
   const panel = { flex: 1, mih: 0, style: { overflow: "auto" } };
 
   return (
@@ -120,6 +136,16 @@ export function Script({ project, draft, change }: { project: string; draft: Dra
             {t("Problems")}
             {Boolean(checking.result?.problems.length) && ` (${checking.result?.problems.length})`}
           </Tabs.Tab>
+          {upgrade.applies && (
+            <Tabs.Tab value="state">
+              {t("State")}
+              {upgrade.plan?.needs_acceptance && (
+                <Text span inherit data-tone={toneOfPlan(upgrade.plan)} c="var(--tone)">
+                  {` (${atStake(upgrade.plan).length || "?"})`}
+                </Text>
+              )}
+            </Tabs.Tab>
+          )}
           <Tabs.Tab value="debug">{t("Debug")}</Tabs.Tab>
           <Tabs.Tab value="plan">{t("Plan")}</Tabs.Tab>
           <Tabs.Tab value="lineage">{t("Lineage")}</Tabs.Tab>
@@ -128,10 +154,27 @@ export function Script({ project, draft, change }: { project: string; draft: Dra
           <Verdict checking={checking} />
         </Group>
         <Tabs.Panel value="problems" {...panel}>
+          {upgrade.plan?.needs_acceptance && (
+            <Box px="sm" pt="sm">
+              <PlanVerdict
+                plan={upgrade.plan}
+                action={
+                  <Button size="compact-xs" variant="default" onClick={() => setTab("state")}>
+                    {t("Show the operators")}
+                  </Button>
+                }
+              />
+            </Box>
+          )}
           {afterCheck(({ problems }) => (
             <Problems of={problems} onChoose={(problem) => editor.current?.goTo(problem)} />
           ))}
         </Tabs.Panel>
+        {upgrade.applies && (
+          <Tabs.Panel value="state" {...panel}>
+            {tab === "state" && afterCheck(({ valid }) => (valid ? showUpgrade() : mendFirst))}
+          </Tabs.Panel>
+        )}
         <Tabs.Panel value="debug" {...panel}>
           <Debug
             project={project}

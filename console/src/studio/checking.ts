@@ -3,10 +3,12 @@
 import { useDebouncedValue } from "@mantine/hooks";
 import { useMemo } from "react";
 
-import { answer, type Api, api, inProject, type Spec } from "../api/client";
+import { answer, type Api, api, inProject, named, type Spec } from "../api/client";
 import { names, useConnectors, useSecrets, useVariables } from "../api/lists";
 import { useAll, useAnswer } from "../api/queries";
+import { hasRun, useJob } from "../job/history";
 import type { Known } from "./completion";
+import type { Draft } from "./drafts";
 
 const PAUSE_MS = 450;
 const FLINKS_OWN = ["blackhole", "datagen", "filesystem", "print"];
@@ -60,3 +62,26 @@ export function useCheck(project: string, spec: Spec) {
 }
 
 export type Checking = ReturnType<typeof useCheck>;
+
+/** Plans each script that the check has found valid, if it is that of a job which has run. */
+export function useUpgradePlan(project: string, { name, saved }: Draft, checking: Checking) {
+  const job = useJob(project, name, Boolean(saved)).data;
+  const applies = Boolean(saved && job && hasRun(job));
+  const script = checking.result?.valid && !checking.query.error ? checking.result.script : undefined;
+  const query = useAnswer(
+    ["upgrade-plan", project, name, job?.run?.id, script],
+    () =>
+      api.POST("/projects/{project}/jobs/{name}/upgrade-plan", {
+        ...named(project, name),
+        body: script as Api["Script"],
+      }),
+    { enabled: applies && Boolean(script), keep: true, settled: true },
+  );
+  return {
+    applies,
+    query,
+    plan: applies && script ? query.data : undefined,
+    /** The plan in hand is of an earlier text. */
+    stale: checking.underWay || query.isPlaceholderData,
+  };
+}
