@@ -20,9 +20,9 @@ from sloth.client.usage import UsageCalls
 
 
 class Client(
-    UpgradeCalls,
     JobCalls,
     ActionCalls,
+    UpgradeCalls,
     SqlCalls,
     DebugCalls,
     CatalogCalls,

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Unpack
 
 from sloth import api
-from sloth.client.connection import request_body
-from sloth.client.jobs import JobCalls
+from sloth.client.connection import Connection, request_body
 from sloth.client.sql import PLANNING_S, ScriptFields
 from sloth.client.transport import Call
 
 
-class UpgradeCalls(JobCalls):
+class UpgradeCalls(Connection):
     def upgrade_plan(
         self, name: str, version: int | None = None, snapshot_id: str | None = None
     ) -> api.upgrades.UpgradePlan:
@@ -27,9 +26,9 @@ class UpgradeCalls(JobCalls):
         self, name: str, sql: str, **fields: Unpack[ScriptFields]
     ) -> api.upgrades.UpgradePlan:
         """For a script that has not been saved. A field that is left out is taken from the job's spec."""
-        missing = ScriptFields.__annotations__.keys() - fields.keys()
-        saved = self.get_job(name).spec.model_dump(include=missing) if missing else {}
-        body = request_body(api.sql.Script, sql=sql, **saved, **fields)
+        # An empty list replaces the job's, so it is sent although it is the model's default.
+        emptied = {field: value for field, value in fields.items() if value in ([], (), {})}
+        body = emptied | request_body(api.sql.Script, sql=sql, **fields)
         path = self._of_job(name, "/upgrade-plan")
         call = Call("POST", path, json=body, takes_s=PLANNING_S, reads_only=True)
         return self._transport.ask(api.upgrades.UpgradePlan, call)

@@ -21,8 +21,10 @@ def one_line(text: str) -> str:
 
 
 def with_flags(sentence: str) -> str:
-    """The Server's advice names the API's fields. `from_time` stays, since a column may well be called that."""
-    return re.sub(r"\ballow_(dropped|unknown)_state\b", r"--allow-\1-state", sentence)
+    """The Server's advice names the API's fields. A bare `from_time` stays, since a column may be called that."""
+    sentence = re.sub(r"\ballow_(dropped|unknown)_state\b", r"--allow-\1-state", sentence)
+    sentence = re.sub(r"\b(pass|start with|restore=none or) from_time\b", r"\1 --from-time", sentence)
+    return re.sub(r"\b(pass|start with) restore=none\b", r"\1 --restore none", sentence)
 
 
 def say(line: str) -> None:

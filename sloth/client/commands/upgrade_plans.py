@@ -27,9 +27,8 @@ def show_outcome(operation: "api.jobs.Operation") -> None:
             "State that Sloth was not sure of": [each for each in at_stake if each.uncertain],
         }
     elif operation.error and operation.error.code == "state_incompatible":
-        groups = {f"State that {operation.job} cannot be sure to keep": at_stake}
-        if not any(each.uncertain for each in at_stake):
-            groups = {f"State that {operation.job} would lose": at_stake}
+        would = "might" if all(each.uncertain for each in at_stake) else "would"
+        groups = {f"State that {operation.job} {would} lose": at_stake}
     else:
         return
     for heading, operators in groups.items():

@@ -23,7 +23,7 @@ KEEPS = {
 }
 LOSES = KEEPS | {
     "verdict": "loses_state",
-    "summary": "State would be lost. Pass allow_dropped_state.",
+    "summary": "It is lost. Pass allow_dropped_state, or pass from_time.",
     "needs_acceptance": True,
     "operators": [SOURCE, MAXIMUM, JOIN],
     "notes": [NOTE],
@@ -56,7 +56,7 @@ def test_a_plan_that_loses_state_is_a_table_that_ends_with_the_flag_and_exits_1(
         "",
         "Note on line 3: Earlier rows were not filtered on from_time.",
         "Warning: Map has no uid.\\x1b[2J",
-        "State would be lost. Pass --allow-dropped-state.",
+        "It is lost. Pass --allow-dropped-state, or pass --from-time.",
     ]
     assert server.seen[0].path.endswith("/jobs/orders/upgrade-plan?version=4&snapshot_id=s1")
 
@@ -77,20 +77,22 @@ def test_a_file_is_planned_with_the_jobs_settings_and_the_flags_over_them(cli, s
     printed = cli("job", "plan", "orders", "next.sql", "--var", "b=2").stdout
     assert printed.startswith("orders: from version 3 to next.sql\n")
     assert [seen.method for seen in server.seen] == ["GET", "POST"]
-    assert sent(server, 1) == saved | {"sql": "SELECT 2", "variables": {"a": "1", "b": "2"}}
+    assert sent(server, 1) == saved | {"sql": "SELECT 2", "config": {}, "variables": {"a": "1", "b": "2"}}
 
 
-def test_the_client_takes_what_a_script_leaves_out_from_the_job(client, server):
-    server.will(job(spec={"sql": "SELECT 1", "flink": "1.20", "config": {"a": "1"}}), KEEPS)
-    assert client.upgrade_plan_for_sql("orders", "SELECT 2", flink="2.2").verdict == "keeps_state"
-    assert sent(server, 1) == {"sql": "SELECT 2", "flink": "2.2", "config": {"a": "1"}}
+def test_the_client_sends_an_empty_list_and_leaves_the_rest_to_the_job(client, server):
+    server.will(KEEPS)
+    assert client.upgrade_plan_for_sql("orders", "SELECT 2", libraries=[]).verdict == "keeps_state"
+    assert sent(server) == {"sql": "SELECT 2", "libraries": []}
 
 
 def test_a_refused_start_lists_only_the_state_at_stake_and_names_the_flag(cli, server):
     server.will(REFUSED)
     result = cli("job", "start", "orders", exits=1)
     assert result.stdout.splitlines()[1:] == ["State that orders would lose:", *LOST_ROWS]
-    assert result.stderr.endswith("(state_incompatible): State would be lost. Pass --allow-dropped-state.\n")
+    assert result.stderr.endswith(
+        "(state_incompatible): It is lost. Pass --allow-dropped-state, or pass --from-time.\n"
+    )
     assert json.loads(cli("job", "start", "orders", "--json", exits=1).stdout)["status"] == "failed"
 
 
@@ -146,7 +148,7 @@ def test_a_replay_shows_its_time_once_it_runs(cli, server):
         "created_at": AT,
     }
     running = job(state="running", run=absent | run | {"from_time": "2026-01-31T08:00:00Z"})
-    server.will(operation("succeeded", kind="start", run_id="r1"), running)
+    server.will(operation("succeeded", run_id="r1"), running)
     for words in (["start", "orders", "--from-time", "2h"], ["show", "orders"]):
         assert "Replays from: 2026-01-31T08:00:00Z" in " ".join(cli("job", *words).stdout.split())
 

@@ -2,9 +2,7 @@
 
 
 def calls(client):
-    # With every field given, the job's spec is not read first.
-    fields = dict.fromkeys(["flink", "cluster", "libraries", "config", "variables"])
     return [
         lambda: client.upgrade_plan("x"),
-        lambda: client.upgrade_plan_for_sql("x", "x", **fields),
+        lambda: client.upgrade_plan_for_sql("x", "x"),
     ]
