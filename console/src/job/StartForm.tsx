@@ -121,7 +121,7 @@ export function StartForm({
       submit={submit}
       done={follow}
       disabled={(Boolean(problem) && from === "latest") || acceptance.missing}
-      danger={goesBack || from === "none" || from === "time" || (restores && Boolean(acceptance.accepted))}
+      danger={goesBack || from === "none" || from === "time" || (restores && acceptance.accepted.length > 0)}
     >
       <Select
         label={t("Version")}
@@ -182,7 +182,9 @@ export function StartForm({
               aria-label={t("Time")}
               description={[
                 t("In your time zone, {zone}.", { zone: Intl.DateTimeFormat().resolvedOptions().timeZone }),
-                replayFrom && t("That is {time} UTC.", { time: replayFrom.slice(0, 19).replace("T", " ") }),
+                replayFrom &&
+                  new Date(replayFrom).getTimezoneOffset() !== 0 &&
+                  t("That is {time} UTC.", { time: replayFrom.slice(0, 19).replace("T", " ") }),
               ]
                 .filter(Boolean)
                 .join(" ")}

@@ -3,7 +3,7 @@
 import "./UpgradePlan.css";
 
 import { Anchor, Stack, Text } from "@mantine/core";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 import type { Api } from "../api/client";
 import { t, word } from "../i18n";
@@ -14,6 +14,7 @@ import { atStake, type Operator, type Plan, theRest, toneOfPlan, withoutFields }
 
 type OnLine = (line: number) => void;
 
+const SHORT_PLAN = 3;
 const TONES: Record<string, Tone> = { kept: "ok", new: "info", dropped: "bad", changed: "bad" };
 
 function Line({ line, onLine }: { line: number | null; onLine?: OnLine }) {
@@ -39,49 +40,66 @@ function OldLine({ line, version }: { line: number; version: number | null }) {
   );
 }
 
-function Entries({ plan, operators, onLine }: { plan: Plan; operators: Operator[]; onLine?: OnLine }) {
-  const { notes = [], warnings = [] } = plan;
-  if (!(operators.length || notes.length || warnings.length)) return null;
-  const row = (key: string, status: ReactNode, line: ReactNode, text: ReactNode) => (
-    <li key={key}>
+function Entry({ status, line, children }: { status: ReactNode; line?: ReactNode; children: ReactNode }) {
+  return (
+    <li>
       {status}
-      {line}
-      <div>{text}</div>
+      {line ?? <span />}
+      <div>{children}</div>
     </li>
   );
-  const ofOperator = ({ name, line, state, why, uncertain }: Operator) =>
-    [
-      uncertain ? (
-        <Status tone="warn">{t("Uncertain")}</Status>
-      ) : (
-        <Status tone={TONES[state] ?? "idle"}>{word(state)}</Status>
-      ),
-      state === "dropped" && line !== null ? (
-        <OldLine line={line} version={plan.from_version} />
-      ) : (
-        <Line line={line} onLine={onLine} />
-      ),
-      <>
-        <Text size="sm" fw={550}>
-          {name}
-        </Text>
-        <Dim>{withoutFields(why)}</Dim>
-      </>,
-    ] as const;
+}
+
+function OperatorEntry({ of, plan, onLine }: { of: Operator; plan: Plan; onLine?: OnLine }) {
+  const { name, line, state, why, uncertain } = of;
+  return (
+    <Entry
+      status={
+        <Status tone={uncertain ? "warn" : (TONES[state] ?? "idle")}>
+          {uncertain ? t("Uncertain") : word(state)}
+        </Status>
+      }
+      line={
+        state === "dropped" && line !== null ? (
+          <OldLine line={line} version={plan.from_version} />
+        ) : (
+          <Line line={line} onLine={onLine} />
+        )
+      }
+    >
+      <Text size="sm" fw={550}>
+        {name}
+      </Text>
+      <Dim>{why}</Dim>
+    </Entry>
+  );
+}
+
+/** What is at stake, then the notes and warnings, and then `others`. */
+function Entries({ plan, others = [], onLine }: { plan: Plan; others?: Operator[]; onLine?: OnLine }) {
+  const { notes = [], warnings = [] } = plan;
+  if (![atStake(plan), notes, warnings, others].some((each) => each.length)) return null;
+  const entry = (operator: Operator, at: number) => (
+    <OperatorEntry key={at} of={operator} plan={plan} onLine={onLine} />
+  );
   return (
     <ul className="plan">
-      {operators.map((operator, at) => row(`operator ${at}`, ...ofOperator(operator)))}
-      {notes.map(({ line, message }, at) =>
-        row(
-          `note ${at}`,
-          <Status tone="warn">{t("Note")}</Status>,
-          <Line line={line} onLine={onLine} />,
-          <Text size="sm">{message}</Text>,
-        ),
-      )}
-      {warnings.map((warning, at) =>
-        row(`warning ${at}`, <Status of="warning" />, <span />, <Text size="sm">{warning}</Text>),
-      )}
+      {atStake(plan).map(entry)}
+      {notes.map(({ line, message }, at) => (
+        <Entry
+          key={at}
+          status={<Status tone="warn">{t("Note")}</Status>}
+          line={<Line line={line} onLine={onLine} />}
+        >
+          <Text size="sm">{withoutFields(message)}</Text>
+        </Entry>
+      ))}
+      {warnings.map((warning, at) => (
+        <Entry key={at} status={<Status of="warning" />}>
+          <Text size="sm">{warning}</Text>
+        </Entry>
+      ))}
+      {others.map(entry)}
     </ul>
   );
 }
@@ -94,12 +112,21 @@ export function PlanVerdict({ plan, action }: { plan: Plan; action?: ReactNode }
   );
 }
 
-/** What is at stake comes first. With `onLine`, each line of the new script is a button. */
-export function UpgradePlan({ plan, onLine }: { plan: Plan; onLine?: OnLine }) {
+/** With `onLine`, each line of the new script is a button. `brief` folds away what a long plan does not lose. */
+export function UpgradePlan({ plan, onLine, brief }: { plan: Plan; onLine?: OnLine; brief?: boolean }) {
+  const [unfolded, setUnfolded] = useState(false);
+  const others = theRest(plan);
+  const entries = atStake(plan).length + others.length + (plan.notes?.length ?? 0);
+  const folded = brief && !unfolded && entries > SHORT_PLAN && others.length > 1;
   return (
     <Stack gap="sm" component="section" aria-label={t("Upgrade plan")}>
       <PlanVerdict plan={plan} />
-      <Entries plan={plan} operators={[...atStake(plan), ...theRest(plan)]} onLine={onLine} />
+      <Entries plan={plan} others={folded ? [] : others} onLine={onLine} />
+      {folded && (
+        <Anchor component="button" type="button" size="xs" ta="left" onClick={() => setUnfolded(true)}>
+          {t("Show the {n} operators that lose nothing", { n: others.length })}
+        </Anchor>
+      )}
     </Stack>
   );
 }
@@ -119,7 +146,7 @@ export function PlanOutcome({ operation }: { operation: Api["Operation"] }) {
           {certain ? lost : t("State that was at stake")}
         </Text>
       )}
-      <Entries plan={plan} operators={operators} />
+      <Entries plan={plan} />
     </>
   );
 }

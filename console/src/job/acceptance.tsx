@@ -38,16 +38,23 @@ export function useAcceptance(job: Job, version: number, source: { snapshot_id?:
   // An acceptance holds only for the plan that was in sight when it was given.
   const plan = query.data;
   const inSight = asked + JSON.stringify(plan);
-  const [given, setGiven] = useState<{ of: string; accepted?: Accepted }>();
-  const accepted = given?.of === inSight ? given.accepted : undefined;
+  const [given, setGiven] = useState<{ of: string; accepted: Accepted[] }>();
+  const accepted = given?.of === inSight ? given.accepted : [];
+  // With nothing to list, the cluster restores what fits, and leave to drop the rest does not accept that risk.
+  const isBlind = plan?.verdict === "unknown" && !atStake(plan).length;
+  const isAccepted = isBlind ? accepted.includes("unknown") : accepted.length > 0;
   const awaited = query.isLoading && overdue !== asked;
   return {
     query,
     awaited,
+    isBlind,
     accepted,
-    accept: (chosen?: Accepted) => setGiven({ of: inSight, accepted: chosen }),
-    missing: awaited || Boolean(plan?.needs_acceptance && !accepted),
-    fields: { allow_dropped_state: accepted === "dropped", allow_unknown_state: accepted === "unknown" },
+    accept: (chosen: Accepted[]) => setGiven({ of: inSight, accepted: chosen }),
+    missing: awaited || Boolean(plan?.needs_acceptance && !isAccepted),
+    fields: {
+      allow_dropped_state: accepted.includes("dropped"),
+      allow_unknown_state: accepted.includes("unknown"),
+    },
   };
 }
 
@@ -56,23 +63,26 @@ interface Props {
   isSql: boolean;
 }
 
-function Question({ of: { query, awaited, accepted, accept }, isSql }: Props) {
+function Question({ of: { query, awaited, isBlind, accepted, accept }, isSql }: Props) {
   const plan = query.data;
   const box = (value: Accepted, label: string, description: string) => (
     <Checkbox
       label={label}
       description={description}
-      checked={accepted === value}
-      onChange={({ currentTarget }) => accept(currentTarget.checked ? value : undefined)}
+      checked={accepted.includes(value)}
+      onChange={({ currentTarget }) =>
+        accept(currentTarget.checked ? [...accepted, value] : accepted.filter((each) => each !== value))
+      }
     />
   );
   const risk = t("If its meaning has changed, the results will be wrong, and nothing will fail to show it.");
-  if (plan?.needs_acceptance && plan.verdict === "unknown")
+  const listsLosses = plan?.needs_acceptance && !isBlind;
+  if (listsLosses && plan.verdict === "unknown")
     return (
       <Radio.Group
         label={t("What to do with the state that Sloth is not sure of")}
-        value={accepted ?? null}
-        onChange={(chosen) => accept(chosen as Accepted)}
+        value={accepted[0] ?? null}
+        onChange={(chosen) => accept([chosen as Accepted])}
       >
         <Stack gap="xs" mt={6}>
           <Radio value="unknown" label={t("Restore it")} description={risk} />
@@ -84,7 +94,7 @@ function Question({ of: { query, awaited, accepted, accept }, isSql }: Props) {
         </Stack>
       </Radio.Group>
     );
-  if (plan?.needs_acceptance)
+  if (listsLosses)
     return box(
       "dropped",
       t("Drop the state of {n} operator|Drop the state of {n} operators", { n: atStake(plan).length }),
@@ -93,12 +103,13 @@ function Question({ of: { query, awaited, accepted, accept }, isSql }: Props) {
   if (awaited || (plan && isSql && plan.verdict === "keeps_state")) return null;
   return (
     <>
+      {(plan ? plan.needs_acceptance : isSql) &&
+        box("unknown", t("Restore state that Sloth is not sure of"), risk)}
       {box(
         "dropped",
         t("Drop state that no longer fits"),
         t("State of operators that this version lacks is lost. Without this, such a start is refused."),
       )}
-      {!plan && isSql && box("unknown", t("Restore state that Sloth is not sure of"), risk)}
     </>
   );
 }
@@ -130,7 +141,7 @@ export function Acceptance({ of, isSql }: Props) {
           <span className="line">{query.error.message}</span>
         </Notice>
       )}
-      {query.data && <UpgradePlan plan={query.data} />}
+      {query.data && <UpgradePlan plan={query.data} brief />}
       <Question of={of} isSql={isSql} />
     </>
   );

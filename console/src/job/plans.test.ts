@@ -8,6 +8,12 @@ test("advice that names a field of the API is left out", () => {
   );
 });
 
+test("a column may be called from_time", () => {
+  expect(withoutFields("The key was from_time. To work it out anew, pass from_time.")).toBe(
+    "The key was from_time.",
+  );
+});
+
 test("a text is never left empty", () => {
   expect(withoutFields("It needs allow_unknown_state.")).toBe("It needs allow_unknown_state.");
 });

@@ -6,6 +6,8 @@ import type { Tone } from "../ui/Status";
 export type Plan = Api["UpgradePlan"];
 export type Operator = Api["OperatorPlan"];
 
+const ADVICE = /\b(allow_(dropped|unknown)_state|(pass|start with) from_time)\b/;
+
 const isAtStake = ({ state }: Operator) => state !== "kept" && state !== "new";
 
 /** The operators whose state is lost, or may be. */
@@ -22,5 +24,5 @@ export function toneOfPlan(plan: Plan): Tone {
 /** Leaves out the sentences that say which of the API's fields to pass, since a dialog asks for those here. */
 export function withoutFields(text: string): string {
   const sentences = text.split(/(?<=\.) (?=[A-Z`])/);
-  return sentences.filter((each) => !/\ballow_(dropped|unknown)_state\b/.test(each)).join(" ") || text;
+  return sentences.filter((each) => !ADVICE.test(each)).join(" ") || text;
 }

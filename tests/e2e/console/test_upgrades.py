@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.e2e.console.browser import Visitor
 from tests.support.scene import IDLE_SQL
 
 SUMS = """CREATE TABLE orders (item INT, qty INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1');
@@ -71,3 +72,21 @@ def test_a_plan_that_fails_or_never_comes_does_not_block_a_restart(admin, place)
     admin.submit("Restart")
     assert place.recovered("idle", first).run.restored_from
     admin.errors[:] = [error for error in admin.errors if "ERR_FAILED" not in error]
+
+
+@pytest.mark.long
+def test_a_replay_is_sent_in_utc_and_refused_for_a_script_that_reads_no_kafka(browser, served, place):
+    place.save("idle", sql=IDLE_SQL)
+    with Visitor(browser, served.url, timezone_id="Asia/Shanghai") as visitor:
+        visitor.enter_as(served.http, "admin").open(f"{place.pages}/jobs/idle")
+        visitor.press("Start")
+        visitor.dialog.get_by_role("radio", name="Replay Kafka from a time").check()
+        visitor.dialog.get_by_label("Time", exact=True).fill("2026-01-31T08:00:05")
+        expect(visitor.dialog).to_contain_text("Asia/Shanghai. That is 2026-01-31 00:00:05 UTC.")
+
+        with visitor.page.expect_request("**/start") as sent:
+            visitor.submit("Start")
+
+        assert sent.value.post_data_json == {"from_time": "2026-01-31T00:00:05.000Z"}
+        expect(visitor.page.get_by_role("alert").filter(has_text="Kafka")).to_be_visible()
+        assert visitor.errors == []
