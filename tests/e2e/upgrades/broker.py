@@ -72,9 +72,11 @@ class Broker:
                 )
         assert (producer.flush(_TIMEOUT_S), list(filter(None, errors))) == (0, [])
 
-    def all_checkpointed(self, places, sources):
+    def input_ends(self, places, sources):
+        return self._ends([(f"{places.inputs}-{source}", n) for source in sources for n in range(PARTITIONS)])
+
+    def checkpointed(self, places, ends):
         """Flink commits offsets when a checkpoint is complete, and by then the sinks have all that came before."""
-        ends = self._ends([(f"{places.inputs}-{source}", n) for source in sources for n in range(PARTITIONS)])
         asked = ConsumerGroupTopicPartitions(places.outputs, [TopicPartition(*each) for each in ends])
         (answer,) = self._admin.list_consumer_group_offsets([asked]).values()
         committed = answer.result(_TIMEOUT_S).topic_partitions
@@ -88,7 +90,10 @@ class Broker:
                 return {
                     (at.topic, at.partition): end.result(_TIMEOUT_S).offset for at, end in answers.items()
                 }
-            except KafkaException:  # A new topic has no leader for a moment.
+            except KafkaException:
+                # A new topic has no leader for a moment, and the client remembers that until it asks again.
+                for topic in {topic for topic, _ in partitions}:
+                    self._admin.list_topics(topic, _TIMEOUT_S)
                 return None
 
         return wait_for(answered, _TIMEOUT_S, f"the end offsets of {partitions}")

@@ -14,13 +14,13 @@ from tests.support.scene import Scene
 from tests.support.stack import Stack
 
 _CLUSTERS = _NEW, _OLD = "flink-2-2", "flink-1-20"
-# A trial waits for checkpoints for much of its time. More than these would only queue for the Kernels.
-_AT_ONCE = 6
+# A trial mostly waits: Flink's Kafka source commits its offsets only when a poll of 10 s has ended.
+_AT_ONCE = 12
 
 
 @pytest.fixture(scope="session")
 def two_flinks(zookeeper, redis, toolchain, flink, flink_1_20):
-    with Stack(zookeeper, redis, upgrade_probation_s=0.2, poll_interval_s=0.5) as stack:
+    with Stack(zookeeper, redis, upgrade_probation_s=0.2, poll_interval_s=1) as stack:
         home, java = toolchain.flink_home(flink_1_20.version), toolchain.java_home()
         stack.client().save_flink_version(flink_1_20.version, home=str(home), java_home=str(java))
         stack.register(_NEW, flink)

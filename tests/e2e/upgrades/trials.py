@@ -1,6 +1,7 @@
 """Runs a job through an edit and records what happened. The tests judge the record."""
 
 import contextlib
+import itertools
 import uuid
 from dataclasses import dataclass, field
 
@@ -11,9 +12,10 @@ from tests.e2e.upgrades.events import FIRST_HALF, SECOND_HALF
 from tests.support.edits import Places
 from tests.support.edits.scripts import Sink
 from tests.support.scene import NO_RESTARTS
+from tests.support.waiting import wait_for
 
 # A restart would write rows twice to the sinks that have no transactions, so a failure has to show as one.
-_CONFIG = NO_RESTARTS | {"execution.checkpointing.interval": "1s"}
+_CONFIG = NO_RESTARTS | {"execution.checkpointing.interval": "3s"}
 _TIMEOUT_S = 240
 
 
@@ -59,12 +61,15 @@ class Pipeline:
         self.broker.feed(self.places, self._sources, span)
 
     def catch_up(self, script):
-        def caught_up(job):
-            if job.state == "failed":
-                raise RuntimeError(f"The job failed: {job.reason}")
-            return self.broker.all_checkpointed(self.places, script.sources)
+        ends, asked = self.broker.input_ends(self.places, script.sources), itertools.count(1)
 
-        self.scene.until(self.name, caught_up, _TIMEOUT_S)
+        def caught_up():
+            # Asking Sloth as often as Kafka would take a good part of a core from the jobs.
+            if next(asked) % 20 == 0:
+                assert (job := self.job).state != "failed", job.reason
+            return self.broker.checkpointed(self.places, ends)
+
+        wait_for(caught_up, _TIMEOUT_S, f"{self.name} to take a checkpoint after its last row")
 
     def rows(self, insert, **offsets):
         return self.broker.rows(self.places, insert, **offsets)
