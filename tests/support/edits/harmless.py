@@ -74,7 +74,7 @@ _REWORDED = [
     kept(
         "rename-aliases-of-distinct-and-filter",
         q.BUYERS,
-        q.BUYERS.edit({"AS prices": "AS price_points", "AS bulk": "AS large"}),
+        q.BUYERS.edit({"AS prices": "AS price_points", "AS bulk": "AS big_orders"}),
     ),
     kept(
         "rename-aliases-of-joins",
