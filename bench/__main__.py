@@ -21,6 +21,7 @@ from bench import (
     scale,
     start,
     streams,
+    upgrade_plan,
     yarn,
 )
 from bench.figures import print_table
@@ -33,6 +34,7 @@ BENCHMARKS = {
     "failover": failover,
     "kernel": kernel,
     "check": check,
+    "upgrade-plan": upgrade_plan,
     "debug": debug,
     "projects": projects,
     "alert": alert,

@@ -41,6 +41,9 @@ Talking ORDERS_FILE WORD [print]
 Reading REPORT_PATH PATH...
     A task writes to REPORT_PATH those of the PATHs that it can read, one a line.
 
+Statements SQL...
+    Runs each argument through the Table API, as Flink does without Sloth.
+
 Broken
     main() throws `IllegalArgumentException: Broken was told to fail`.
 

@@ -13,6 +13,7 @@ from sloth.toolchain import DEFAULT_FLINK
 from tests.support.crashes import Hold, release_all
 from tests.support.jars import counted, jobs_jar
 from tests.support.old_release import OldSloth, install
+from tests.support.running_totals import assert_sums_went_on, commits_more, totals_script
 from tests.support.scene import Scene
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
@@ -56,7 +57,7 @@ def act(old, name, action):
 
 
 def fill(old, flink, toolchain, folder):
-    """Three running jobs, one of which has a savepoint and one a secret, and a stopped job."""
+    """Four running jobs, of which one has a savepoint, one a secret and one SQL with state, and a stopped job."""
     old.ask("PUT", f"/flink-versions/{DEFAULT_FLINK}")
     old.ask("PUT", "/clusters/local", json=flink.cluster_spec)
     old.ask("PUT", PROJECT)
@@ -66,7 +67,8 @@ def fill(old, flink, toolchain, folder):
         name: {"jar": {"file": "jobs.jar", "main_class": "Counting", "args": [str(folder / name), "20", "0"]}}
         for name in ("stopped", "steady", "restarting")
     } | {"secretive": {"sql": INTO_A_SECRET_FOLDER}}
-    for name, program in programs.items():
+    totals = {"totals": {"sql": totals_script(folder, sums="SUM(two)", peaks="MAX(two)")}}
+    for name, program in (programs | totals).items():
         old.ask("PUT", f"{PROJECT}/jobs/{name}", json={"cluster": "local", "config": CHECKPOINTS} | program)
         act(old, name, "start")
     wait_for(lambda: all(counted(folder / name) for name in programs), 120, "each job to commit numbers")
@@ -100,6 +102,23 @@ def assert_refuses_to_work(old):
         ("POST", f"{PROJECT}/jobs/steady/stop", None),
     ]:
         assert old.http.request(method, path, json=body).is_server_error
+
+
+def assert_edits_are_judged(scene):
+    """The old release wrote its state under Flink's own ids, and kept no record of what they stood for."""
+
+    def restart(functions, **options):
+        sql = totals_script(scene.folder, **functions)
+        scene.client.save_job(
+            "totals", {"cluster": "local", "config": CHECKPOINTS, "sql": sql, "parallelism": 2}
+        )
+        return scene.client.restart("totals", **options)
+
+    assert restart({"sums": "MAX(two)", "peaks": "SUM(two)"}, check=False).error.code == "state_incompatible"
+    restart({"peaks": "MIN(two)", "sums": "SUM(two)"}, allow_dropped_state=True)
+    commits_more(scene.folder / "sums")
+    scene.client.stop("totals")
+    assert_sums_went_on(scene.folder / "sums")
 
 
 @pytest.mark.parametrize("old_processes", ["ended", "left running"])
@@ -149,7 +168,8 @@ def test_jobs_snapshots_secrets_and_an_open_operation_outlast_the_upgrade(
                 scene.client.start(name)
                 assert scene.job(name).run.restored_from == stop.snapshot.path
 
-            for name in before:
+            assert_edits_are_judged(scene)
+            for name in before.keys() - {"totals"}:
                 scene.commits_more(name)
                 scene.client.stop(name)
                 scene.assert_exactly_once(name)

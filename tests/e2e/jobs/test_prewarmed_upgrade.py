@@ -11,6 +11,7 @@ from tests.support import on_yarn
 from tests.support.crashes import holding
 from tests.support.jars import library_jar
 from tests.support.on_yarn import SMALL
+from tests.support.running_totals import CHECKPOINTS, assert_sums_went_on, commits_more, totals_script
 from tests.support.scene import IDLE_SQL, Scene
 from tests.support.spares import flink_url, ready_spare, spares, wait_until_nothing_is_left
 from tests.support.stack import YarnStack
@@ -148,3 +149,26 @@ def test_a_restart_that_is_called_off_leaves_no_spare(scene):
 
     wait_for(lambda: not spares(client, "warming", "ready"), 60, "the warm cluster to be ended")
     assert (scene.job(name).state, len(scene.runs(name))) == ("stopped", 1)
+
+
+def test_a_jobmanager_that_plans_the_script_hands_state_over_as_the_plan_said(scene):
+    """Once on a warm cluster, and once in an application behind its gate."""
+
+    def save(where, **functions):
+        sql = totals_script(scene.folder, where, **functions)
+        return scene.save("totals", sql=sql, config=CHECKPOINTS, resources=SMALL)
+
+    client, name = scene.client, save("", sums="SUM(two)")
+    client.start(name)
+    commits_more(scene.folder / "sums")
+    save("WHERE n > 0", peaks="MAX(two)", sums="SUM(two)")
+    assert "prepare" in kinds(client.restart(name))
+    client.stop(name)
+
+    save("WHERE n > -1", sums="SUM(two)", peaks="MIN(two)")
+    assert client.start(name, check=False).error.code == "state_incompatible"
+    client.start(name, allow_dropped_state=True)
+
+    commits_more(scene.folder / "sums")
+    client.stop(name)
+    assert_sums_went_on(scene.folder / "sums")

@@ -45,12 +45,12 @@ class Broker:
         self._admin = AdminClient(self._options)
 
     def create_inputs(self, places, sources):
-        self._create([f"{places.inputs}-{source}" for source in sources], PARTITIONS)
+        self.create([f"{places.inputs}-{source}" for source in sources], PARTITIONS)
 
     def create_outputs(self, places, inserts):
-        self._create({_topic(places, insert) for insert in inserts if insert.sink is not Sink.FILES}, 1)
+        self.create({_topic(places, insert) for insert in inserts if insert.sink is not Sink.FILES}, 1)
 
-    def _create(self, topics, partitions):
+    def create(self, topics, partitions):
         if topics:
             for created in self._admin.create_topics(
                 [NewTopic(topic, partitions) for topic in topics]

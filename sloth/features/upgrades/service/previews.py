@@ -10,6 +10,7 @@ from sloth.api.upgrades import UpgradePlan, Verdict
 from sloth.features.sql.public import fetch_for, in_turn, resolve_script, resolve_version
 from sloth.features.upgrades.logic.plans import plain_plan, upgrade_plan
 from sloth.features.upgrades.service.dry_runs import dry_run
+from sloth.features.upgrades.service.jars import jar_plan
 from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
 from sloth.flink.state.comparison import Earlier, compare
 from sloth.flink.state.topology import Topology
@@ -90,6 +91,8 @@ async def _preview(context: Context, version: VersionRow, state: _State, number:
     if version.spec.jar:
         if not state.exists:
             return plain_plan(Verdict.KEEPS_STATE, _NO_STATE, number, None)
+        if before and state.writer and state.writer.version.spec.jar:
+            return await run_in_threadpool(jar_plan, context, state.writer.run, state.writer.version, version)
         return plain_plan(Verdict.UNKNOWN, _ONLY_ON_THE_CLUSTER, number, before)
     script = await run_in_threadpool(resolve_version, context, version)
     await fetch_for(context, script, script.connectors)
