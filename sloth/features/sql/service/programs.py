@@ -72,20 +72,23 @@ def resolve_script(context: Context, project: str, script: Script, need_secrets:
     )
 
 
-def resolve_version(context: Context, version: VersionRow) -> Resolved:
+def resolve_version(context: Context, version: VersionRow, opens_catalogs: bool = False) -> Resolved:
     spec, pins = version.spec, version.pins
     with context.stores.database.read() as session:
         cluster, flink = session.get_one(ClusterRow, spec.cluster), get_flink(session, pins.flink)
         project = session.get_one(JobRow, version.job_id).project
         grants_of(session, project).require_cluster(cluster.name)
         closed = closed_places(session, context.stores.settings)
+        user = hadoop_user_for(session, project, cluster)
+    runtime = runtime_of(flink, cluster.spec.hadoop)
+    login = hadoop_login(context, runtime, cluster, user, spec.sql or "") if opens_catalogs else None
     values = Values(pins.variables, unresolved(secrets_of(spec, pins)))
     config = config_of(cluster, spec, values, pins.time_zone)
     require_confinement(context.stores.settings, spec.libraries)
     return Resolved(
         project=project,
-        runtime=runtime_of(flink, cluster.spec.hadoop),
-        program=program_of(spec, pins, values, closed),
+        runtime=runtime,
+        program=program_of(spec, pins, values, closed, login),
         libraries=artifacts(context, pins.files, spec.libraries),
         config=with_zone(
             without_credentials(config), named_zone(cluster.spec, flink.home, config) or host_zone()

@@ -13,7 +13,7 @@ from sloth.web.context import Context
 def dry_run(
     context: Context, version: VersionRow, earlier: Earlier | None = None, has_run: bool = False
 ) -> Planned:
-    script = resolve_version(context, version)
+    script = resolve_version(context, version, opens_catalogs=True)
     supplied = connector_jars(
         context, script.connectors, script.runtime, script.libraries, script.project, Purpose.CHECK
     )

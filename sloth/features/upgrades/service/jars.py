@@ -6,8 +6,8 @@ from sloth.features.upgrades.logic.jars import JarVersion, plan_jar_upgrade, wit
 from sloth.jobs.projects.plain_passwords import passwords_of_versions
 from sloth.jobs.projects.secrets import mask_for
 from sloth.jobs.spec.size import size_of
-from sloth.jobs.store.job_tables import JobRow, RunRow, VersionRow
-from sloth.jobs.store.jobs import size_for
+from sloth.jobs.store.job_tables import JobRow, RunRow
+from sloth.jobs.store.jobs import get_version, size_for
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.kernel_client.state_messages import ReadOperators
 from sloth.web.context import Context
@@ -16,10 +16,11 @@ from sloth.web.runtimes import storage_runtime
 _KERNEL_WAIT_S = 10
 
 
-def jar_plan(context: Context, writer: RunRow, old: VersionRow, new: VersionRow) -> UpgradePlan:
-    """`writer` is the run of `old` whose state would be restored. The versions are as stored, not resized."""
+def jar_plan(context: Context, writer: RunRow, number: int) -> UpgradePlan:
+    """`writer` is the run whose state that version of its job would restore."""
     with context.stores.database.read() as session:
         job = session.get_one(JobRow, writer.job_id)
+        old, new = get_version(session, job, writer.version), get_version(session, job, number)
         before = JarVersion(old.number, old.spec, old.pins, size_of(old.spec, writer.size))
         after = JarVersion(new.number, new.spec, new.pins, size_of(new.spec, size_for(session, job, new)))
         runtime = storage_runtime(session, session.get_one(ClusterRow, writer.cluster))

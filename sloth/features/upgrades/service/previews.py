@@ -92,7 +92,7 @@ async def _preview(context: Context, version: VersionRow, state: _State, number:
         if not state.exists:
             return plain_plan(Verdict.KEEPS_STATE, _NO_STATE, number, None)
         if before and state.writer and state.writer.version.spec.jar:
-            return await run_in_threadpool(jar_plan, context, state.writer.run, state.writer.version, version)
+            return await run_in_threadpool(jar_plan, context, state.writer.run, version.number)
         return plain_plan(Verdict.UNKNOWN, _ONLY_ON_THE_CLUSTER, number, before)
     script = await run_in_threadpool(resolve_version, context, version)
     await fetch_for(context, script, script.connectors)
