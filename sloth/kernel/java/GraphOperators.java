@@ -13,7 +13,6 @@ import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
 import org.apache.flink.streaming.api.checkpoint.ListCheckpointed;
 import org.apache.flink.streaming.api.graph.StreamGraph;
-import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.streaming.api.operators.SimpleOperatorFactory;
 import org.apache.flink.streaming.api.operators.StreamOperatorFactory;
@@ -38,7 +37,7 @@ final class GraphOperators {
         Method maxParallelism = StreamNode.class.getDeclaredMethod("getMaxParallelism");
         maxParallelism.setAccessible(true);
         TreeMap<Integer, byte[]> hashes =
-                new TreeMap<>(new StreamGraphHasherV2().traverseStreamGraphAndGenerateHashes(graph));
+                new TreeMap<>(Chains.idsIn(graph));
         for (int number : hashes.keySet()) {
             StreamNode node = graph.getStreamNode(number);
             OperatorFile.Operator operator = new OperatorFile.Operator();

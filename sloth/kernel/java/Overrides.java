@@ -7,11 +7,8 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.runtime.jobgraph.JobVertexID;
-import org.apache.flink.streaming.api.graph.StreamEdge;
 import org.apache.flink.streaming.api.graph.StreamGraph;
-import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.streaming.api.graph.StreamingJobGraphGenerator;
 
 /**
  * Applies the options that Flink itself would not: the mark for printed rows, and
@@ -29,10 +26,10 @@ final class Overrides {
         }
         // Chains and ids depend on the parallelism, so all are found before any is changed.
         Map<StreamNode, Integer> changes = new HashMap<>();
-        new StreamGraphHasherV2().traverseStreamGraphAndGenerateHashes(graph).forEach((node, hash) -> {
+        Chains.idsIn(graph).forEach((node, hash) -> {
             String parallelism = wanted.get(new JobVertexID(hash).toHexString());
             StreamNode head = graph.getStreamNode(node);
-            if (parallelism != null && head.getInEdges().stream().noneMatch(edge -> chains(edge, graph))) {
+            if (parallelism != null && head.getInEdges().stream().noneMatch(edge -> Chains.isChained(edge, graph))) {
                 addChain(graph, head, Integer.parseInt(parallelism.trim()), changes);
             }
         });
@@ -46,13 +43,9 @@ final class Overrides {
             StreamNode node = left.pop();
             changes.put(node, size);
             node.getOutEdges().stream()
-                    .filter(edge -> chains(edge, graph))
+                    .filter(edge -> Chains.isChained(edge, graph))
                     .forEach(edge -> left.push(graph.getTargetVertex(edge)));
         }
-    }
-
-    private static boolean chains(StreamEdge edge, StreamGraph graph) {
-        return StreamingJobGraphGenerator.isChainable(edge, graph);
     }
 
     private static boolean isSentAsItIs(StreamGraph graph) {

@@ -21,6 +21,7 @@ from tests.contract.kernel.runs import (
     started,
     submit,
 )
+from tests.contract.kernel.upgrades import kafka_jars
 from tests.support.jars import counted, jobs_jar, library_jar
 from tests.support.waiting import wait_for
 
@@ -68,6 +69,19 @@ def test_sql_state_maps_from_run_to_run_even_with_uids_from_flinks_counter(kerne
     dropping = RestoreFrom(path=savepoint, allow_dropped_state=True)
     with started(kernel, prepare(other, cluster.url), dropping) as job:
         assert job.settle() == "RUNNING"
+
+
+def test_a_jobmanager_reads_a_plan_whose_source_is_chained_to_its_sink_without_the_jobs_jars(
+    kernel, cluster, toolchain
+):
+    options = "'connector' = 'kafka', 'format' = 'csv', 'properties.bootstrap.servers' = '127.0.0.1:9'"
+    script = f"""CREATE TABLE s (n INT) WITH ({options}, 'topic' = 's', 'properties.group.id' = 'g');
+        CREATE TABLE o (n INT) WITH ({options}, 'topic' = 'o'); INSERT INTO o SELECT n FROM s"""
+
+    with started(
+        kernel, prepare(script, cluster.url, libraries=kafka_jars(toolchain, cluster.version))
+    ) as job:
+        assert wait_for(job.overview)
 
 
 def test_a_batch_script_with_a_library_and_two_sinks_is_one_job(kernel, cluster, toolchain, tmp_path):

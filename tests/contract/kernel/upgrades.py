@@ -7,13 +7,15 @@ from sloth.kernel_client.messages import PlanRun, SqlProgram
 from tests.contract.kernel.runs import artifact, prepare
 
 
+def kafka_jars(toolchain, flink):
+    kafka = find_entry("kafka", flink, BUILT_IN)
+    return list(map(artifact, toolchain.connector_jars(kafka.coordinates, kafka.with_dependencies)))
+
+
 class Upgrades:
     def __init__(self, kernel, flink, toolchain):
         self._kernel, self.flink = kernel, flink
-        kafka = find_entry("kafka", flink, BUILT_IN)
-        self._kafka = list(
-            map(artifact, toolchain.connector_jars(kafka.coordinates, kafka.with_dependencies))
-        )
+        self._kafka = kafka_jars(toolchain, flink)
 
     def planned(self, sql, earlier=None, jars=(), secrets=None, **fields):
         program = SqlProgram(script=sql, secrets=secrets or {})

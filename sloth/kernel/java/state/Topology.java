@@ -16,7 +16,6 @@ import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import org.apache.flink.streaming.api.graph.StreamGraph;
-import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 import org.apache.flink.streaming.api.graph.StreamNode;
 import org.apache.flink.util.StringUtils;
 
@@ -41,7 +40,7 @@ public final class Topology {
     /** `steps` has, by the name of each table that is written, the statements that write it. */
     Topology(StreamGraph graph, Translation plan, Map<String, List<Integer>> steps, Secrets secrets) {
         this.graph = graph;
-        plainIds = idsIn(graph);
+        plainIds = Chains.idsIn(graph);
         try {
             // Without them a savepoint can be restored by a Flink that Sloth does not manage.
             boolean wantsUids = !graph.getJobConfiguration().getString("sloth.operator-uids", "").equalsIgnoreCase("false");
@@ -164,15 +163,11 @@ public final class Topology {
     private void giveUids(List<Operator> all) {
         all.forEach(operator -> operator.parts.forEach((name, part) -> graph.setTransformationUID(
                 part.node.getId(), operator.kind + "-" + operator.key + operator.salt + "-" + name)));
-        Map<Integer, byte[]> ids = idsIn(graph);
+        Map<Integer, byte[]> ids = Chains.idsIn(graph);
         all.forEach(operator -> operator.parts.values().forEach(part -> {
             part.id = hex(ids.get(part.node.getId()));
             part.plainId = hex(plainIds.get(part.node.getId()));
         }));
-    }
-
-    private static Map<Integer, byte[]> idsIn(StreamGraph graph) {
-        return new StreamGraphHasherV2().traverseStreamGraphAndGenerateHashes(graph);
     }
 
     private static String hex(byte[] id) {

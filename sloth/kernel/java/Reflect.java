@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Reads the planner's objects. Their classes are in a loader of the planner's own, and are known only by name. */
+/** Reads Flink's insides. The planner's classes are in a loader of its own, and so are known only by name. */
 final class Reflect {
     private static final ClassValue<Members> MEMBERS = new ClassValue<Members>() {
         @Override
