@@ -3,6 +3,8 @@
 from contextlib import nullcontext
 
 from sloth.base.errors import Code, OutcomeUnknown, TryAgain
+from sloth.flink.state.comparison import compare
+from sloth.flink.state.topology import Topology
 from sloth.kernel_client import messages as m
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmedUp, WarmUp
 from tests.simulation.effects import Channel
@@ -12,6 +14,7 @@ from tests.simulation.storage import Snapshot
 BROKEN = "n / 0"
 """A script with this in it fails on its first record."""
 _POLL_S = 0.03
+_NO_STATE_TO_LOSE = Topology(operators=[])
 
 
 def _unreachable(what):
@@ -34,7 +37,8 @@ class SimulatedPlanners:
         """It changes nothing, so to lose its answer is the same as to lose the request."""
         if self._world.effects.pass_by("before", Channel.KERNEL, type(call).__name__):
             raise TryAgain(Code.KERNEL_UNAVAILABLE, "The Kernel ended before it answered.")
-        return m.Planned(plan=b"plan")
+        comparison = call.earlier and compare(call.earlier, _NO_STATE_TO_LOSE)
+        return m.Planned(plan=b"plan", topology=_NO_STATE_TO_LOSE, comparison=comparison)
 
 
 class SimulatedKernels:

@@ -1,0 +1,96 @@
+"""The cases that need more than one Flink, or a plan that no Kernel can make."""
+
+import pytest
+
+from sloth.api.actions import StartRequest
+from sloth.base.errors import Refused
+from sloth.features.upgrades.logic.plans import require_accepted, upgrade_plan
+from sloth.flink.state.comparison import Earlier, compare
+from sloth.flink.state.topology import Operator, Part, Phrase, Topology
+
+
+def operator(key, role, place, inputs=(), **aspects):
+    return Operator(
+        key=key,
+        meaning=key,
+        kind="GroupAggregate" if role == "stateful" else "Source",
+        role=role,
+        name="",
+        aspects={name: Phrase(digest=text, text=text) for name, text in aspects.items()},
+        inputs=list(inputs),
+        targets=["sink"],
+        parts={"state": Part(id=f"id-{key}", plain_id=f"plain-{place}", has_state=True)},
+    )
+
+
+def plan(function, place=2, **more):
+    source = operator("source", "source", 1)
+    return Topology(
+        operators=[source, operator(function, "stateful", place, ["source"], functions=function, **more)]
+    )
+
+
+def earlier(topology, **fields):
+    return Earlier(**{"topology": topology, "flink": (2, 2), "is_same_script": False} | fields)
+
+
+def test_leave_to_drop_state_does_not_reach_flink_if_the_plan_lists_no_loss():
+    assert not compare(earlier(plan("SUM")), plan("SUM")).may_drop
+
+    losing = compare(earlier(plan("SUM")), plan("MAX"))
+    assert (losing.may_drop, losing.handover.required) == (True, ["source"])
+    assert losing.handover.ids == {"source/state": "id-source"}
+
+
+def test_an_older_run_is_restored_by_flinks_own_ids_which_the_snapshot_must_then_have():
+    found = compare(earlier(plan("SUM").with_plain_ids()), plan("MAX"))
+
+    assert found.handover.ids == {"source/state": "plain-1"}
+    assert found.guessed_ids == [("Source", ["plain-1", "id-source"])]
+
+
+def test_another_flink_may_word_the_same_script_differently_but_not_store_it_differently():
+    before = earlier(plan("SUM"), is_same_script=True, is_same_flink=False)
+
+    reworded = compare(before, plan("$SUM0"))
+    assert (reworded.verdict, reworded.needs_acceptance) == ("unknown", False)
+    assert reworded.handover.ids["$SUM0/state"] == "id-SUM"
+
+    assert compare(before, plan("$SUM0", place=3)).verdict == "loses_state"
+    assert compare(before, plan("$SUM0", format="2")).verdict == "loses_state"
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "needs_acceptance"),
+    [
+        ({"is_same_script": True}, "keeps_state", False),
+        ({"is_same_script": True, "is_same_otherwise": False}, "unknown", False),
+        (
+            {"is_same_script": True, "is_same_otherwise": False, "may_have_other_functions": True},
+            "unknown",
+            True,
+        ),
+        ({}, "unknown", True),
+    ],
+)
+def test_a_plan_that_cannot_be_seen_needs_acceptance_only_after_an_edit(fields, verdict, needs_acceptance):
+    for old, new in ((None, None), (plan("SUM"), None), (None, plan("SUM"))):
+        found = compare(earlier(old, **fields), new)
+        assert (found.verdict, found.needs_acceptance) == (verdict, needs_acceptance)
+        assert found.handover.has_plain_ids == (old is None)
+
+
+def test_state_is_matched_by_its_place_only_for_the_same_script():
+    assert compare(earlier(plan("SUM")), None).handover.by_plain_id == {}
+    assert (
+        compare(earlier(plan("SUM"), is_same_script=True), None).handover.by_plain_id["plain-2"] == "id-SUM"
+    )
+
+
+def test_a_start_may_not_drop_more_than_its_own_check_listed():
+    listed, found = (upgrade_plan(compare(earlier(plan("SUM")), plan(f)), 2, 1) for f in ("SUM", "MAX"))
+    request = StartRequest(allow_dropped_state=True)
+
+    require_accepted(found, request, found)
+    with pytest.raises(Refused, match="also lose the state of Aggregate MAX"):
+        require_accepted(found, request, listed)
