@@ -39,4 +39,6 @@ def assert_sums_went_on(folder):
     """Of SUM(two): no number is missing or repeated, and no total began again."""
     rows = figures(folder)
     assert rows
-    assert rows == [(n, 2 * n) for n in range(1, len(rows) + 1)]
+    # With a parallelism over 1 the numbers may overtake each other.
+    assert [n for n, _ in rows] == list(range(1, len(rows) + 1))
+    assert sorted(total for _, total in rows) == list(range(2, 2 * len(rows) + 1, 2))

@@ -7,7 +7,7 @@ import pytest
 
 from sloth.base.errors import Code, Refused
 from sloth.flink.causes import explain_failure
-from sloth.kernel_client.messages import FindSnapshots, RestoreFrom, Runtime
+from sloth.kernel_client.messages import FindSnapshots, PlanRun, RestoreFrom, Runtime
 from sloth.kernel_client.sql_messages import Inspect
 from tests.contract.kernel.runs import (
     AWKWARD,
@@ -82,6 +82,19 @@ def test_a_jobmanager_reads_a_plan_whose_source_is_chained_to_its_sink_without_t
         kernel, prepare(script, cluster.url, libraries=kafka_jars(toolchain, cluster.version))
     ) as job:
         assert wait_for(job.overview)
+
+
+def test_a_size_that_names_a_vertex_by_flinks_own_id_still_applies(kernel, cluster):
+    run = prepare(GROUPING, cluster.url, parallelism=2)
+    (part,) = next(
+        e for e in kernel.call(PlanRun(run=run)).topology.operators if e.role == "stateful"
+    ).parts.values()
+    config = {"pipeline.jobvertex-parallelism-overrides": f"{part.plain_id}:1"}
+
+    with started(kernel, prepare(GROUPING, cluster.url, parallelism=2, config=config)) as job:
+        assert job.settle() == "RUNNING"
+        sizes = {vertex["id"]: vertex["parallelism"] for vertex in get(job.url)["vertices"]}
+        assert (sizes.pop(part.id), list(sizes.values())) == (1, [2])
 
 
 def test_a_batch_script_with_a_library_and_two_sinks_is_one_job(kernel, cluster, toolchain, tmp_path):
@@ -259,3 +272,28 @@ def test_a_check_passes_just_the_state_backends_that_a_job_runs_with(kernel, clu
     else:
         with started(kernel, run) as job:
             assert job.settle() == "RUNNING"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("backend", ["hashmap", "rocksdb"])
+def test_flink_can_turn_a_time_to_live_on_and_off_just_where_the_plan_says(
+    kernel, cluster, backend, tmp_path
+):
+    def run(ttl):
+        config = {"table.exec.state.ttl": ttl, "state.backend.type": backend, "restart-strategy.type": "none"}
+        return prepare(GROUPING, cluster.url, config=config)
+
+    def stopped_with_state(job):
+        assert job.settle() == "RUNNING", job.failure()
+        wait_for(lambda: get(job.url)["vertices"][-1]["metrics"]["read-records"] > 3)
+        return RestoreFrom(path=job.stop(tmp_path))
+
+    with started(kernel, run("0")) as job:
+        savepoint = stopped_with_state(job)
+    with started(kernel, run("1d"), savepoint) as job:
+        if cluster.version.startswith("1."):
+            assert job.end() == "FAILED"
+            return
+        savepoint = stopped_with_state(job)
+    with started(kernel, run("0"), savepoint) as job:
+        stopped_with_state(job)

@@ -150,8 +150,8 @@ def foreign(scene, path):
     return f"file://{shutil.copytree(path.removeprefix('file:'), scene.folder / 'their-savepoint')}"
 
 
-@pytest.mark.long
-def test_an_adopted_job_keeps_its_state_through_an_edit_and_another_parallelism(scene, flink, toolchain):
+def adopt(scene, flink, toolchain, **spec):
+    """A job that sums without Sloth, under a spec that is said to describe it."""
     statements = [each for each in totals_script(scene.folder, sums=SUM).split(";\n") if each]
     options = CHECKPOINTS | {"execution.checkpointing.dir": f"file://{scene.folder}/their-checkpoints"}
     with httpx.Client(base_url=flink.url, timeout=120) as api:
@@ -161,8 +161,24 @@ def test_an_adopted_job_keeps_its_state_through_an_edit_and_another_parallelism(
         flink_job_id = api.post(f"/jars/{jar}/run", json=body).json()["jobid"]
         api.delete(f"/jars/{jar}")
     commits_more(scene.folder / "sums")
-    name = save(scene, sums=SUM)
-    scene.client.adopt(name, flink_job_id=flink_job_id)
+    scene.client.adopt(name := save(scene, **spec), flink_job_id=flink_job_id)
+    return name
+
+
+@pytest.mark.long
+def test_state_is_not_dropped_unlisted_if_an_adopted_jobs_spec_was_wrong(scene, flink, toolchain):
+    name = adopt(scene, flink, toolchain, peaks=MAX, sums=SUM)
+    scene.client.stop(name)
+    save(scene, sums=SUM)
+
+    error = scene.client.start(name, allow_dropped_state=True, check=False).error
+
+    assert (error.code, "has no state for" in error.detail) == ("state_incompatible", True)
+
+
+@pytest.mark.long
+def test_an_adopted_job_keeps_its_state_through_an_edit_and_another_parallelism(scene, flink, toolchain):
+    name = adopt(scene, flink, toolchain, sums=SUM)
 
     save(scene, sums=MAX)
     assert scene.client.restart(name, check=False).error.code == "state_incompatible"
