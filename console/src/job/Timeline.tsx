@@ -15,14 +15,15 @@ import { errorText } from "./operations";
 import { stepStatus, waitingText } from "./steps";
 import { PlanOutcome } from "./UpgradePlan";
 
-function Step({ step, status }: { step: Api["Step"]; status: string }) {
+function Step({ step, of }: { step: Api["Step"]; of: Api["Operation"] }) {
+  const isToldBelow = of.upgrade_plan && step.error?.detail === of.error?.detail;
   return (
     <Box component="li" py={2}>
       <Group gap="xs" wrap="nowrap">
         <Text size="sm" w={96} flex="none">
           {word(step.kind)}
         </Text>
-        <Status of={status} />
+        <Status of={stepStatus(of, step)} />
         <Dim>
           {[
             step.started_at && duration(secondsBetween(step.started_at, step.ended_at)),
@@ -33,7 +34,7 @@ function Step({ step, status }: { step: Api["Step"]; status: string }) {
         </Dim>
       </Group>
       {step.waiting_for && <Dim>{waitingText(step)}</Dim>}
-      {step.error && <Dim lines={3}>{step.error.detail}</Dim>}
+      {step.error && !isToldBelow && <Dim lines={3}>{step.error.detail}</Dim>}
     </Box>
   );
 }
@@ -63,7 +64,7 @@ function Operation({ operation }: { operation: Api["Operation"] }) {
       </Dim>
       <Box component="ol" m={0} p={0} style={{ listStyle: "none" }}>
         {operation.steps.map((step, at) => (
-          <Step key={at} step={step} status={stepStatus(operation, step)} />
+          <Step key={at} step={step} of={operation} />
         ))}
       </Box>
       {operation.error && (
@@ -78,12 +79,12 @@ function Operation({ operation }: { operation: Api["Operation"] }) {
         </Text>
       )}
       {operation.notice && <Text size="sm">{operation.notice.detail}</Text>}
-      <PlanOutcome operation={operation} />
       {operation.snapshot && (
         <Dim>
           <Mono>{operation.snapshot.path}</Mono>
         </Dim>
       )}
+      <PlanOutcome operation={operation} />
     </Stack>
   );
 }
