@@ -26,7 +26,7 @@ class OperatorPlan(Answer):
     """A `changed` operator starts empty, like a `new` one, and its old state is lost."""
     why: str
     uncertain: bool = False
-    """It is called `changed` because Sloth cannot tell. `allow_unknown_state` keeps its state."""
+    """Sloth cannot tell whether its state fits. It is `changed`, unless `allow_unknown_state` has kept it."""
 
 
 class Note(Answer):

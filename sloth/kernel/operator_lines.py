@@ -25,6 +25,8 @@ _KEYWORDS = {
 """By the end of an operator's kind. The first of each is the likeliest."""
 _ALL_KEYWORDS = {keyword for keywords in _KEYWORDS.values() for keyword in keywords}
 _CLAUSE_WORDS = 24
+_MAX_INSERTS = 20
+"""Flink 2 makes one sink of all the INSERTs into a table, and any of them may hold the operator."""
 
 
 @dataclass(eq=False)
@@ -69,7 +71,9 @@ class Lines:
             shared = len(own & mention.clause) + len(own & mention.query) + len(columns & mention.query)
             return mention not in self._taken, keywords[0] == mention.keyword or keywords is _RANKING, shared
 
-        mentions = (m for step in self._read_by(operator.steps[:1]) for m in self._mentions_in(step))
+        mentions = (
+            m for step in self._read_by(operator.steps[:_MAX_INSERTS]) for m in self._mentions_in(step)
+        )
         if best := max((each for each in mentions if each.keyword in keywords), key=likeness, default=None):
             self._taken.add(best)
         return best.line if best else first.line

@@ -33,6 +33,7 @@ class Comparison(BaseModel):
     operators: list[OperatorPlan] = []
     notes: list[Note] = []
     handover: Handover = Handover()
+    can_replay: bool = False
     may_drop: bool
     """Whether `allow_dropped_state` reaches Flink, which would take it as leave to drop anything."""
     guessed_ids: list[tuple[str, list[str]]] = []
@@ -47,7 +48,7 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
     matching = match(old, new, earlier.flink)
     if earlier.is_same_script and not earlier.is_same_flink:
         _match_by_shape(new, matching)
-    operators = _fates(old, new, matching)
+    operators = _fates(old, new, matching, earlier.keeps_uncertain)
     is_lost = any(each.state in (Fate.DROPPED, Fate.CHANGED) and not each.uncertain for each in operators)
     is_unsure = any(each.uncertain for each in operators)
     kept = {
@@ -74,6 +75,7 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
         needs_acceptance=is_lost or is_unsure,
         operators=operators,
         notes=notes_on(old, new, matching),
+        can_replay=new.reads_kafka,
         handover=handover,
         # Another Flink or connector may have left a part out, and only the cluster will say so.
         may_drop=drops or not is_exact or _leaves_parts(new, kept),
@@ -129,7 +131,7 @@ def _match_by_shape(new: Topology, matching: Matching) -> None:
                 matching.same[operator.key] = matching.changed.pop(operator.key)[0]
 
 
-def _fates(old: Topology, new: Topology, matching: Matching) -> list[OperatorPlan]:
+def _fates(old: Topology, new: Topology, matching: Matching, keeps_uncertain: bool) -> list[OperatorPlan]:
     fates = []
     for operator in new.operators:
         key = operator.key
@@ -138,7 +140,8 @@ def _fates(old: Topology, new: Topology, matching: Matching) -> list[OperatorPla
         elif not operator.has_state:
             continue
         elif key in matching.doubts:
-            fates.append(_fate(operator, Fate.CHANGED, matching.doubts[key], uncertain=True))
+            fate = Fate.KEPT if keeps_uncertain else Fate.CHANGED
+            fates.append(_fate(operator, fate, matching.doubts[key], uncertain=True))
         elif key in matching.same:
             fates.append(_fate(operator, Fate.KEPT, why_kept(operator)))
         else:

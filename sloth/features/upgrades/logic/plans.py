@@ -68,12 +68,15 @@ def _summary(comparison: Comparison) -> str:
     certain = [operator for operator in lost if not operator.uncertain]
     if certain:
         unsure = f" Sloth is not sure of {len(lost) - len(certain)} more." if len(lost) > len(certain) else ""
-        return (
-            f"The state of {_count(certain)} would be lost.{unsure} To go on without it, pass allow_dropped_state. "
-            "To work it out anew from Kafka, pass from_time."
-        )
+        replay = " To work it out anew from Kafka, pass from_time." if comparison.can_replay else ""
+        advice = f"To go on without it, pass allow_dropped_state.{replay}"
+        return f"The state of {_count(certain)} would be lost.{unsure} {advice}"
     if lost:
         return f"Sloth cannot tell whether the state of {_count(lost)} still means the same. {_EITHER}"
+    if vouched := [operator for operator in comparison.operators if operator.uncertain]:
+        return (
+            f"The state of {_count(vouched)} is restored as asked, though Sloth cannot tell whether it fits."
+        )
     if comparison.needs_acceptance:
         return (
             "The script or its functions have changed, and Sloth cannot compare the two plans, as when a catalog "
