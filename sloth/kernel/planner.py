@@ -13,14 +13,13 @@ from sloth.base.errors import Code, Refused
 from sloth.flink.sql.closed_paths import ClosedPaths, options_in
 from sloth.flink.sql.reach import Reach
 from sloth.flink.sql.script import StatementKind, words_of
-from sloth.flink.state.comparison import Earlier, compare
-from sloth.flink.state.handover import Handover
+from sloth.flink.state.comparison import Earlier
 from sloth.flink.state_backends import backend_factory
 from sloth.kernel.description import Description, restore_options
 from sloth.kernel.insert_order import order_mistakes
 from sloth.kernel.jvm import Java, configuration, context_loader, flink, java
 from sloth.kernel.mistakes import CatalogUnopened, explained
-from sloth.kernel.topology import topology_of
+from sloth.kernel.state_graph import plan_for_state
 from sloth.kernel_client.messages import Artifact, Planned, RestoreFrom
 
 
@@ -46,15 +45,9 @@ class Plan:
             )
             with context_loader(self._loader):
                 stand_ins = _read(description, planner)
-                pipeline = planner.pipeline()
-                self.topology = topology_of(pipeline, description, libraries, stand_ins)
-                self.comparison = earlier and compare(earlier, self.topology, salt=description.job_id[-8:])
-                handover = self.comparison.handover if self.comparison else Handover()
-                graph = pipeline.restoring(
-                    java("sloth.runner.Run$Handover").parse(handover.model_dump_json())
+                graph, self.topology, self.comparison = plan_for_state(
+                    planner, description, libraries, stand_ins, earlier
                 )
-                if handover.salts:
-                    self.topology = topology_of(pipeline, description, libraries, stand_ins)
                 if too_wide := java("sloth.runner.Slots").objection(graph, description.max_slots):
                     raise Refused(Code.QUOTA_EXCEEDED, too_wide)
                 self._job = _sendable(graph, description.job_id, self._loader)

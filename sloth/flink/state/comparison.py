@@ -67,6 +67,7 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
             for name, before in _earlier_parts(kept[operator.key], operator).items()
         },
         salts=_salts(old, new, kept, salt),
+        late_filters=new.late_filters,
         required=[each.key for each in stateful if drops],
     )
     verdict = Verdict.UNKNOWN if is_unsure or not earlier.is_same_flink else Verdict.KEEPS_STATE
@@ -100,6 +101,7 @@ def _unseen(earlier: Earlier, new: Topology | None) -> Comparison:
         ids={name: part.id for name, part in parts},
         by_plain_id={part.plain_id: part.id for _, part in parts if has_shape},
         has_plain_ids=not recorded,
+        late_filters=old.late_filters if old else [],
         salts={each.key: each.salt for each in recorded if each.salt},
     )
     is_same = earlier.is_same_script and earlier.is_same_flink and earlier.is_same_otherwise

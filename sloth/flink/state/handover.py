@@ -20,5 +20,7 @@ class Handover(BaseModel):
     """The snapshot may have been written under those very ids."""
     salts: dict[str, str] = {}
     """By key. Without one, the operator would fall back on state that it must not restore."""
+    late_filters: list[str] = []
+    """As in the topology, so that a JobManager makes the same plan."""
     required: list[str] = []
     """Keys without which the job must not start, since Flink would drop their state with the rest."""

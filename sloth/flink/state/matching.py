@@ -150,7 +150,8 @@ class _Matcher:
             return found
         added, removed = without(new.filters, old.filters), without(old.filters, new.filters)
         # A key that a new filter leaves out is never heard of again, so its state does no harm.
-        if any(each.on_changelog for each in (*removed, *(f for f in added if not f.on_keys))):
+        unmatched = (*removed, *(each for each in added if not each.on_keys))
+        if any(each.on_changelog for each in unmatched) and not new.belongs_to_a_sink:
             return (
                 f"Its input has updates, and the filter before it {change_of(added, removed)}. Retractions would "
                 "no longer match the rows that it has stored."

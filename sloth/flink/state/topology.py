@@ -75,6 +75,11 @@ class Operator(BaseModel):
     parts: dict[str, Part] = {}
 
     @property
+    def belongs_to_a_sink(self) -> bool:
+        """The script shows no such step."""
+        return self.kind == "SinkMaterializer"
+
+    @property
     def has_state(self) -> bool:
         return any(part.has_state for part in self.parts.values())
 
@@ -85,6 +90,10 @@ class Topology(BaseModel):
     code: dict[str, str] = {}
     """A digest of each function's class and of what that uses."""
     time_zone: str | None = None
+    last_filters: dict[str, list[str]] = {}
+    """By the table that is written, digests of the conditions after the last stateful step."""
+    late_filters: list[str] = []
+    """Those of them that Flink was kept from moving."""
     has_stand_ins: bool = False
     """A connector was not called, so its operators and every `plain_id` are guesses."""
     is_reconstructed: bool = False

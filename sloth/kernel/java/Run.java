@@ -41,6 +41,7 @@ public final class Run {
         public Map<String, String> byPlainId = new HashMap<>();
         public boolean hasPlainIds;
         public Map<String, String> salts = new HashMap<>();
+        public List<String> lateFilters = new ArrayList<>();
         public List<String> required = new ArrayList<>();
 
         public static Handover parse(String json) throws IOException {

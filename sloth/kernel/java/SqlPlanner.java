@@ -24,7 +24,6 @@ import org.apache.flink.table.api.ExplainDetail;
 import org.apache.flink.table.api.ExplainFormat;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.table.api.internal.TableEnvironmentImpl;
-import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.delegation.Executor;
 import org.apache.flink.table.module.Module;
 import org.apache.flink.table.operations.CreateTableASOperation;
@@ -71,7 +70,7 @@ public final class SqlPlanner implements Closeable {
         for (int step = 0; step < run.steps.size(); step++) {
             accept(step);
         }
-        return pipeline().restoring(run.handover);
+        return pipeline(run.handover.lateFilters).restoring(run.handover);
     }
 
     /** Reads one statement, with the options that were set before it. */
@@ -90,8 +89,8 @@ public final class SqlPlanner implements Closeable {
         }
     }
 
-    /** The INSERTs that were accepted, as one job. */
-    public Topology pipeline() {
+    /** The INSERTs that were accepted, as one job. LastFilters says what `lateFilters` are. */
+    public Topology pipeline(Collection<String> lateFilters) {
         if (inserts.isEmpty()) {
             throw new Refusal.InvalidSql("The script has no INSERT, so there is nothing to run. Add one.");
         }
@@ -99,8 +98,9 @@ public final class SqlPlanner implements Closeable {
             if (options.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
                 return new Topology(graphOf(tables.getPlanner().translate(operations)));
             }
-            Translation plan = new Translation(tables.getPlanner(), operations);
-            return new Topology(graphOf(plan.sinks), plan, stepsByTable(), new Secrets(run.secrets));
+            Secrets secrets = new Secrets(run.secrets);
+            Translation plan = new Translation(tables.getPlanner(), operations, lateFilters, secrets);
+            return new Topology(graphOf(plan.sinks), plan, stepsByTable(), secrets);
         });
     }
 
@@ -150,11 +150,8 @@ public final class SqlPlanner implements Closeable {
 
     private Map<String, List<Integer>> stepsByTable() {
         Map<String, List<Integer>> steps = new LinkedHashMap<>();
-        inserts.forEach((step, insert) -> {
-            ContextResolvedTable table = insert.getContextResolvedTable();
-            String name = StandIns.nameOf(table.getIdentifier(), table.getTable());
-            steps.computeIfAbsent(name, none -> new ArrayList<>()).add(step);
-        });
+        inserts.forEach((step, insert) ->
+                steps.computeIfAbsent(Translation.tableOf(insert), none -> new ArrayList<>()).add(step));
         return steps;
     }
 

@@ -117,8 +117,8 @@ _UNION = "SELECT k, SUM(n) FROM (SELECT {} FROM orders UNION ALL SELECT {} FROM 
         (_IN, _IN.replace(" IN ", " NOT IN "), False),
         (TOTALS, f"{TOTALS} HAVING item = 'tea'", True),
         (TOTALS, f"{TOTALS} HAVING item IN ('tea', 'rye')", True),
-        (_LEVELS, f"{_LEVELS} HAVING n > 5", True),
         (f"{_LEVELS} HAVING n > 5", _LEVELS, False),
+        (_LEVELS, _LEVELS.replace(") GROUP BY n", ") WHERE n > 5 GROUP BY n"), True),
         (_PAIRS, f"{_PAIRS} WHERE x.qty > y.qty", True),
         (f"{_PAIRS} AND x.qty > y.qty", f"{_PAIRS} AND x.qty < y.qty", False),
         (_UNION.format("item, qty", "shop, price"), _UNION.format("shop, price", "item, qty"), True),
@@ -130,6 +130,48 @@ def test_an_edit_is_judged_by_what_it_computes(upgrades, old, new, keeps):
     found = upgrades.compared(script(old), script(new))
 
     assert found.verdict == ("keeps_state" if keeps else "loses_state"), found.operators
+
+
+_BY_TWO = "SELECT item || shop, SUM(qty) FROM orders GROUP BY item, shop"
+_LEFT = _PAIRS.replace("JOIN", "LEFT JOIN")
+_OF_CHANGELOGS = f"SELECT x.k, x.n + y.n FROM ({TOTALS}) x(k, n) JOIN ({_SHOPS}) y(k, n) ON x.k = y.k"
+_TOP = """SELECT item, qty FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY shop ORDER BY qty) AS rn FROM orders)
+  WHERE rn <= 3"""
+_DAILY = """SELECT item, SUM(qty) FROM TABLE(TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' DAY))
+  GROUP BY window_start, window_end, item, shop"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (_BY_TWO, f"{_BY_TWO} HAVING shop = 'north'"),
+        (_BY_TWO, f"SELECT * FROM ({_BY_TWO}) AS t(k, n) WHERE k LIKE 'a%'"),
+        (_DAILY, f"{_DAILY} HAVING shop = 'north'"),
+        (_LEVELS, f"{_LEVELS} HAVING n > 5"),
+        (_PAIRS, f"{_PAIRS} WHERE y.qty > 1"),
+        (_PAIRS, f"{_PAIRS} WHERE x.qty = y.qty"),
+        (f"{_PAIRS} WHERE x.price > 1", f"{_PAIRS} WHERE x.price > 1 AND y.qty > 1"),
+        (_LEFT, f"{_LEFT} WHERE y.qty > 1"),
+        (_OF_CHANGELOGS, f"{_OF_CHANGELOGS} WHERE x.n > 10"),
+        (_TOP, f"{_TOP} AND shop <> 'north'"),
+    ],
+)
+def test_a_filter_after_the_last_stateful_step_stays_there_through_later_runs(upgrades, old, new):
+    """Flink would move each of these before the step, or into it."""
+    first = upgrades.planned(script(old)).topology
+    edited = upgrades.after(first, script(new))
+    recovered = upgrades.after(edited.topology, script(new))
+    rolled_back = upgrades.after(recovered.topology, script(old))
+
+    assert [state_ids(each.topology) for each in (edited, recovered, rolled_back)] == 3 * [state_ids(first)]
+    assert "The filter before a now includes" in notes(edited.comparison)
+    assert (recovered.comparison.notes, len(recovered.comparison.handover.late_filters)) == ([], 1)
+
+
+def test_a_filter_on_the_key_of_a_shared_aggregate_leaves_it_shared(upgrades):
+    found = upgrades.compared(script(TOTALS, TOTALS), script(TOTALS, f"{TOTALS} HAVING item > 'k'"))
+
+    assert fates(found) == {"Source orders": "kept", SUM: "kept"}
 
 
 def test_an_aggregate_that_is_split_is_judged_like_any_other(upgrades):

@@ -30,6 +30,7 @@ public final class Topology {
     private final StreamGraph graph;
     private final Map<Integer, byte[]> plainIds;
     private List<Operator> operators;
+    private Map<String, List<String>> lastFilters;
 
     /** Of a batch job, which has no state to restore. */
     Topology(StreamGraph graph) {
@@ -41,6 +42,7 @@ public final class Topology {
     Topology(StreamGraph graph, Translation plan, Map<String, List<Integer>> steps, Secrets secrets) {
         this.graph = graph;
         plainIds = Chains.idsIn(graph);
+        lastFilters = plan.lastFilters;
         try {
             // Without them a savepoint can be restored by a Flink that Sloth does not manage.
             boolean wantsUids = !graph.getJobConfiguration().getString("sloth.operator-uids", "").equalsIgnoreCase("false");
@@ -52,7 +54,10 @@ public final class Topology {
 
     /** Null if they are not known. */
     public String toJson() throws IOException {
-        return operators == null ? null : JSON.writeValueAsString(operators);
+        Map<String, Object> whole = new HashMap<>();
+        whole.put("operators", operators);
+        whole.put("last_filters", lastFilters);
+        return operators == null ? null : JSON.writeValueAsString(whole);
     }
 
     /** The graph as it is to be sent. Call this once. */
