@@ -1,6 +1,5 @@
 """Works out what a run's options and statements are, in the form that java/Run.java reads. Needs no JVM."""
 
-import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from sloth.features.logs.logic.parser import print_mark
 from sloth.flink.reserved_options import check_options, why_needless
 from sloth.flink.sql.insert_order import MODE
 from sloth.flink.sql.limits import MAX_STATEMENTS
-from sloth.flink.sql.placeholders import Values, fill_known_variables, fill_text, secret_names, unresolved
+from sloth.flink.sql.placeholders import Values, fill_known_variables, fill_text
 from sloth.flink.sql.references import references
 from sloth.flink.sql.script import (
     Mistake,
@@ -30,6 +29,7 @@ from sloth.flink.sql.script_jars import without_libraries
 from sloth.flink.sql.substitution import Filled, fill_statement
 from sloth.flink.state.handover import Handover
 from sloth.jobs.spec.shape import travels_with_job
+from sloth.kernel.secret_places import SecretPlaces, secret_places
 from sloth.kernel_client.messages import (
     Artifact,
     Prepare,
@@ -82,10 +82,11 @@ class Description(JavaValue):
     """Zero is no limit."""
     start_by_ms: int | None = None
     planned_in_zone: str | None = None
-    secrets: dict[str, str] = Field(default={}, repr=False)
+    secrets: SecretPlaces = Field(default=SecretPlaces(), repr=False)
     from_time_ms: int | None = None
     handover: Handover = Handover()
     closed: list[str] = Field(default=[], exclude=True)
+    secret_values: list[str] = Field(default=[], exclude=True, repr=False)
     named_zone: str | None = Field(default=None, exclude=True)
     """The time zone, unless that is left to the host that plans it."""
     is_check: bool = Field(default=False, exclude=True)
@@ -125,8 +126,9 @@ def describe(call: Prepare) -> Description:
     fixed["execution.attached"] = "false"
     if "execution.checkpointing.dir" in fixed:
         fixed.setdefault("execution.checkpointing.storage", "filesystem")
-    script = Script(base)
+    script, values = Script(base), Values()
     if call.program.kind == "sql":
+        values = Values(call.program.variables, call.program.secrets)
         script = read_script(
             call.program, base, call.libraries, carries_on=call.carries_on
         ).require_no_mistake()
@@ -143,10 +145,11 @@ def describe(call: Prepare) -> Description:
         gate_path=call.target.gate_path if isinstance(call.target, YarnTarget) else None,
         max_slots=call.max_slots or 0,
         closed=call.program.closed if call.program.kind == "sql" else [],
+        secret_values=list(values.secrets.values()),
         named_zone=None if options.get(ZONE) == "default" else options.get(ZONE),
         is_check=call.is_check,
         carries_on=call.carries_on,
-        secrets=_secrets_in(steps, call.program) if call.program.kind == "sql" else {},
+        secrets=secret_places((step.source.written.text for step in steps), values),
         from_time_ms=round(call.from_time.timestamp() * 1000) if call.from_time else None,
     )
     if description.is_batch:
@@ -159,21 +162,6 @@ def describe(call: Prepare) -> Description:
         for key in [key for key in fixed if not travels_with_job(key) and key != "execution.attached"]:
             del description.fixed_options[key], description.options[key]
     return description
-
-
-def _secrets_in(steps: list[Step], program: SqlProgram) -> dict[str, str]:
-    """For each literal with a secret, what it is without the secret's value. So a new password changes no uid."""
-    found: dict[str, str] = {}
-    values = Values(program.variables, program.secrets)
-    hidden = Values(program.variables, unresolved(program.secrets))
-    for step in steps:
-        for token in tokens_of(step.source.written.text) if "${secret:" in step.source.written.text else ():
-            for literal in re.findall(r"'((?:[^']|'')*+)'", token[0]):
-                text = literal.replace("''", "'")
-                if names := secret_names(text):
-                    found[fill_text(text, values)] = fill_text(text, hidden)
-                    found |= {program.secrets[name]: hidden.secrets[name] for name in names}
-    return found
 
 
 def describe_trial(program: SqlProgram, script: Script, forced: dict[str, str]) -> Description:

@@ -13,13 +13,13 @@ from sloth.base.errors import Code, Refused
 from sloth.flink.sql.closed_paths import ClosedPaths, options_in
 from sloth.flink.sql.reach import Reach
 from sloth.flink.sql.script import StatementKind, words_of
-from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state_backends import backend_factory
 from sloth.kernel.description import Description, restore_options
 from sloth.kernel.insert_order import order_mistakes
 from sloth.kernel.jvm import Java, configuration, context_loader, flink, java
 from sloth.kernel.mistakes import CatalogUnopened, explained
-from sloth.kernel.state_graph import plan_for_state
+from sloth.kernel.state_graph import plan_for_state, unseen
 from sloth.kernel_client.messages import Artifact, Planned, RestoreFrom
 
 
@@ -94,7 +94,7 @@ def check_plan(
             return plan.planned()
     except CatalogUnopened:
         check_text(description, reach)
-        return Planned()
+        return Planned(topology=unseen(description))
 
 
 def check_text(description: Description, reach: Reach) -> None:

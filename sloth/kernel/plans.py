@@ -12,6 +12,7 @@ from sloth.kernel.jars import check_jars
 from sloth.kernel.jvm import Java, JavaError, configuration, java
 from sloth.kernel.mistakes import CatalogUnopened
 from sloth.kernel.planner import Plan, check_plan, check_text
+from sloth.kernel.state_graph import unseen
 from sloth.kernel_client.messages import Planned, PlanRun, SessionTarget, WarmTarget
 
 _MAX_AHEAD = 20
@@ -38,7 +39,7 @@ class Plans:
             # A version that is deployed must recover, and its JobManager is not confined.
             if run.has_run and is_denied(refusal.__context__):
                 check_text(description, reach)
-                return Planned()
+                return Planned(topology=unseen(description))
             raise
         if not run.has_run and (denial := denial_in(description)):
             raise denial
@@ -55,7 +56,7 @@ class Plans:
             if call.run.is_check or not (call.run.has_run and isinstance(refusal.__context__, JavaError)):
                 raise
             check_text(description, reach)
-        return Planned()
+        return Planned(topology=unseen(description))
 
     def _for_target(self, call: PlanRun, description: Description, defaults: Java, reach: Reach) -> Planned:
         target = call.run.target

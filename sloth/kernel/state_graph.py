@@ -1,17 +1,29 @@
 """Makes a script's stream graph so that it fits the state which it is to restore."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sloth.flink.state.comparison import Comparison, Earlier, compare
+from sloth.base.masking import masked
+from sloth.flink.state.comparison import Comparison, compare
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.handover import Handover
 from sloth.flink.state.late_filters import disturbs_less, worth_trying
+from sloth.flink.state.objections import AFFECTS_RESULTS
 from sloth.flink.state.topology import Role, Topology
 from sloth.kernel.description import Description
 from sloth.kernel.function_code import digest_of_code
 from sloth.kernel.jvm import Java, JavaError, java
 from sloth.kernel.operator_lines import Lines
 from sloth.kernel_client.messages import Artifact
+
+
+def unseen(description: Description) -> Topology | None:
+    """For a script that only its JobManager can plan."""
+    has_uids = (
+        description.options.get("sloth.operator-uids", "").lower() != "false" and not description.is_batch
+    )
+    return Topology(operators=[], is_seen=False) if has_uids else None
 
 
 def plan_for_state(
@@ -28,7 +40,7 @@ def plan_for_state(
         return pipeline, _topology_of(pipeline, description, libraries, stand_ins, late_filters)
 
     pipeline, topology = planned([])
-    old = earlier.topology if earlier else None
+    old = earlier.topology if earlier and earlier.topology and earlier.topology.is_seen else None
     if old and topology:
         for filters in worth_trying(old, topology):
             with suppress(JavaError):  # Flink needs some filters to plan at all, as that of a top-N.
@@ -65,7 +77,15 @@ def _topology_of(
                 part.has_state = True
     functions = {name for operator in topology.operators for name in operator.functions}
     topology.code = {name: digest_of_code(name, libraries) for name in functions}
-    topology.time_zone = description.named_zone and _usual_name(description.named_zone)
+    topology.time_zone = _usual_name(
+        description.named_zone or str(java("java.time.ZoneId").systemDefault().getId())
+    )
+    topology.names_its_zone = description.named_zone is not None
+    topology.settings = {
+        key: hashlib.sha256(masked(value, description.secret_values).lower().encode()).hexdigest()[:24]
+        for key, value in description.options.items()
+        if AFFECTS_RESULTS.fullmatch(key)
+    }
     topology.late_filters, topology.has_stand_ins = late_filters, bool(guessed)
     return topology
 

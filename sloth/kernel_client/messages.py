@@ -11,7 +11,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from sloth.flink.state.comparison import Comparison, Earlier
+from sloth.flink.state.comparison import Comparison
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.jobs.spec.job import Resources

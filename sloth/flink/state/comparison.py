@@ -1,30 +1,15 @@
 """What a new plan does to the state of an old one, and how the state that is kept gets to its operators."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from sloth.api.upgrades import Fate, Note, OperatorPlan, Verdict
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.handover import Handover
 from sloth.flink.state.matching import Matching, match
 from sloth.flink.state.notes import notes_on
+from sloth.flink.state.objections import Rules
 from sloth.flink.state.topology import Operator, Part, Role, Topology
 from sloth.flink.state.words import name_of, why_kept, why_new
-
-
-class Earlier(BaseModel):
-    """What is known of the run that wrote a snapshot."""
-
-    model_config = ConfigDict(frozen=True)
-
-    topology: Topology | None
-    flink: tuple[int, ...]
-    """The release that is to restore it."""
-    is_same_script: bool
-    is_same_flink: bool = True
-    is_same_otherwise: bool = True
-    """In its libraries, its connectors, its options and its size."""
-    may_have_other_functions: bool = False
-    keeps_uncertain: bool = False
-    """The user wants the state of which Sloth is not sure to be restored."""
 
 
 class Comparison(BaseModel):
@@ -34,6 +19,8 @@ class Comparison(BaseModel):
     notes: list[Note] = []
     handover: Handover = Handover()
     can_replay: bool = False
+    goes_by_shape: bool = False
+    """The cluster would restore an edited script's state by Flink's own ids, whatever it means."""
     may_drop: bool
     """Whether `allow_dropped_state` reaches Flink, which would take it as leave to drop anything."""
     guessed_ids: list[tuple[str, list[str]]] = []
@@ -42,12 +29,11 @@ class Comparison(BaseModel):
 
 def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Comparison:
     """`salt` must differ from every earlier run's."""
-    old = earlier.topology
-    if old is None or new is None or not _are_comparable(earlier, old, new):
+    old, new = earlier.topology, new if new and new.is_seen else None
+    if old is None or not old.is_seen or new is None or not _are_comparable(earlier, old, new):
         return _unseen(earlier, new)
-    matching = match(old, new, earlier.flink)
-    if earlier.is_same_script and not earlier.is_same_flink:
-        _match_by_shape(new, matching)
+    rules = Rules(earlier, old, new)
+    matching = match(rules)
     operators = _fates(old, new, matching, earlier.keeps_uncertain)
     is_lost = any(each.state in (Fate.DROPPED, Fate.CHANGED) and not each.uncertain for each in operators)
     is_unsure = any(each.uncertain for each in operators)
@@ -56,9 +42,13 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
         for key, before in matching.same.items()
         if earlier.keeps_uncertain or key not in matching.doubts
     }
-    drops = is_lost or (is_unsure and not earlier.keeps_uncertain)
     is_exact = not (old.has_stand_ins or new.has_stand_ins)
-    stateful = [each for each in new.operators if each.key in kept and each.has_state and is_exact]
+    # Another Flink or connector may have left a part out, and only the cluster will say so.
+    may_drop = (
+        is_lost or (is_unsure and not earlier.keeps_uncertain) or not is_exact or _leaves_parts(new, kept)
+    )
+    stateful = [each for each in new.operators if each.key in kept and each.has_state]
+    salts = _salts(old, new, kept, salt)
     handover = Handover(
         ids={
             f"{operator.key}/{name}": before.id
@@ -66,21 +56,20 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
             if operator.key in kept
             for name, before in _earlier_parts(kept[operator.key], operator).items()
         },
-        salts=_salts(old, new, kept, salt),
+        salts=salts,
         late_filters=new.late_filters,
-        required=[each.key for each in stateful if drops],
+        required=[*(each.key for each in stateful), *salts] if may_drop and earlier.allows_drops else [],
     )
     verdict = Verdict.UNKNOWN if is_unsure or not earlier.is_same_flink else Verdict.KEEPS_STATE
     return Comparison(
         verdict=Verdict.LOSES_STATE if is_lost else verdict,
         needs_acceptance=is_lost or is_unsure,
         operators=operators,
-        notes=notes_on(old, new, matching),
+        notes=notes_on(rules, matching),
         can_replay=new.reads_kafka,
         handover=handover,
-        # Another Flink or connector may have left a part out, and only the cluster will say so.
-        may_drop=drops or not is_exact or _leaves_parts(new, kept),
-        guessed_ids=_guessed(stateful, handover) if old.is_reconstructed else [],
+        may_drop=may_drop,
+        guessed_ids=_guessed(stateful, handover) if old.is_reconstructed and is_exact else [],
     )
 
 
@@ -94,13 +83,15 @@ def _are_comparable(earlier: Earlier, old: Topology, new: Topology) -> bool:
 def _unseen(earlier: Earlier, new: Topology | None) -> Comparison:
     """The cluster restores what has the same uid or, after a run without uids, the same place in the graph."""
     old = earlier.topology
-    recorded = old.operators if old and not old.is_reconstructed else []
+    has_uids = old is not None and not old.is_reconstructed
+    recorded = old.operators if old and has_uids else []
     parts = [(f"{each.key}/{name}", part) for each in recorded for name, part in each.parts.items()]
     has_shape = earlier.is_same_script and old is not None and not old.has_stand_ins
     handover = Handover(
         ids={name: part.id for name, part in parts},
         by_plain_id={part.plain_id: part.id for _, part in parts if has_shape},
-        has_plain_ids=not recorded,
+        # A JobManager that could not describe the script has left them as they were.
+        has_plain_ids=not has_uids or (earlier.is_same_script and not recorded),
         late_filters=old.late_filters if old else [],
         salts={each.key: each.salt for each in recorded if each.salt},
     )
@@ -111,26 +102,10 @@ def _unseen(earlier: Earlier, new: Topology | None) -> Comparison:
         needs_acceptance=not earlier.is_same_script or earlier.may_have_other_functions,
         operators=[_fate(each, Fate.KEPT, why_kept(each)) for each in stateful],
         handover=handover,
+        goes_by_shape=not (has_uids or earlier.is_same_script),
         may_drop=True,
-        guessed_ids=_guessed(stateful, handover) if new and not (recorded or new.has_stand_ins) else [],
+        guessed_ids=_guessed(stateful, handover) if new and not (has_uids or new.has_stand_ins) else [],
     )
-
-
-def _match_by_shape(new: Topology, matching: Matching) -> None:
-    """Another Flink may word the same expression differently. It keeps its place in the graph, as without Sloth."""
-    for operator in new.operators:
-        if found := matching.changed.get(operator.key):
-            before = found[0]
-            places = [[part.plain_id for part in each.parts.values()] for each in (before, operator)]
-            formats = [each.aspects.get("format") for each in (before, operator)]
-            has_inputs = matching.same.keys() >= set(operator.inputs)
-            if (
-                has_inputs
-                and before.kind == operator.kind
-                and places[0] == places[1]
-                and formats[0] == formats[1]
-            ):
-                matching.same[operator.key] = matching.changed.pop(operator.key)[0]
 
 
 def _fates(old: Topology, new: Topology, matching: Matching, keeps_uncertain: bool) -> list[OperatorPlan]:

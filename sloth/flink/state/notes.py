@@ -4,29 +4,35 @@ import re
 from collections.abc import Iterator
 
 from sloth.api.upgrades import Note
-from sloth.flink.state.matching import Matching, changed_options, without
-from sloth.flink.state.topology import Operator, Role, Topology
+from sloth.flink.state.matching import Matching
+from sloth.flink.state.objections import Rules, changed_keys, without
+from sloth.flink.state.topology import Operator, Role
 from sloth.flink.state.words import change_of, name_of
 
 _STARTUP = re.compile(r"scan\.startup\..*|properties\.auto\.offset\.reset")
-_FORMAT = re.compile(r"((key|value)\.)?(format|(\w+-)?(json|csv|avro|raw|protobuf)(-\w+)?\..*)|key\.fields")
-_WATERMARK = re.compile("watermark")
+_OF_ROWS = re.compile(
+    r"""((key|value)\.)?(format|(\w+-)?(json|csv|avro|raw|protobuf)(-\w+)?\..*)
+    | (key|value)\.fields.* | fields\..* | source\.path\.regex-pattern | scan\.bounded\..* | primary\ key""",
+    re.VERBOSE,
+)
 
 
-def notes_on(old: Topology, new: Topology, matching: Matching) -> list[Note]:
-    notes = []
+def notes_on(rules: Rules, matching: Matching) -> list[Note]:
+    notes, old, new = [], rules.old, rules.new
     written = {each.meaning for each in old.operators if each.role is Role.SINK}
     for operator in new.operators:
         if earlier := matching.same.get(operator.key):
-            recoded = [
-                name for name in operator.functions if old.code.get(name, "") not in ("", new.code[name])
-            ]
-            messages = _on_kept(earlier, operator, matching, recoded)
+            messages = _on_kept(earlier, operator, matching, rules)
         elif operator.key not in matching.changed:
             messages = _on_new(operator, is_of_a_new_insert=written.isdisjoint(operator.targets))
         else:
             continue
         notes += [Note(line=operator.line, message=message) for message in messages]
+    if old.operators:
+        notes += [
+            Note(line=None, message=f"The option {key} has changed, and applies only from the upgrade.")
+            for key in changed_keys(old.settings, new.settings)
+        ]
     return sorted(notes, key=lambda note: note.line or 0)
 
 
@@ -43,7 +49,7 @@ def _on_new(operator: Operator, is_of_a_new_insert: bool) -> Iterator[str]:
         yield f"{name} starts empty, so it knows nothing of the rows that the job has read so far."
 
 
-def _on_kept(old: Operator, new: Operator, matching: Matching, recoded: list[str]) -> Iterator[str]:
+def _on_kept(old: Operator, new: Operator, matching: Matching, rules: Rules) -> Iterator[str]:
     name = name_of(new)
     if new.role is Role.SOURCE:
         yield from _on_source(old, new)
@@ -55,8 +61,12 @@ def _on_kept(old: Operator, new: Operator, matching: Matching, recoded: list[str
             yield f"The query that fills {new.name} has changed. {stays}"
         elif _digest(old, "columns") != _digest(new, "columns"):
             yield f"The columns of {new.name} are new or are computed differently. {stays}"
-        elif recoded:
-            yield f"The code of {recoded[0]} has changed. {stays}"
+        elif cause := rules.unseen_change(old, new) or rules.zone_change(new):
+            yield f"{cause}. {stays}"
+        elif keys := changed_keys(old.options, new.options, _OF_ROWS) or changed_keys(
+            old.options, new.options, "address"
+        ):
+            yield f"The {keys[0]} of {new.name} has changed. {stays}"
         if (added or removed) and inputs == old.inputs:
             yield f"The filter before {new.name} {change_of(added, removed)}. {stays}"
     elif added or removed:
@@ -64,17 +74,17 @@ def _on_kept(old: Operator, new: Operator, matching: Matching, recoded: list[str
             f"The filter before {name} {change_of(added, removed)}. Its state still has the earlier rows as they were "
             "filtered then."
         )
-    if old.has_ttl != new.has_ttl:
-        yield f"The time to live of {name} is turned on or off. It counts only from the upgrade."
+    if any(old.ttls_ms + new.ttls_ms) and old.ttls_ms != new.ttls_ms:
+        yield f"The time to live of {name} has changed. What has expired under the old one is gone."
 
 
 def _on_source(old: Operator, new: Operator) -> Iterator[str]:
-    if keys := changed_options(old, new, _STARTUP):
+    if keys := changed_keys(old.options, new.options, _STARTUP):
         replay = " To read from another time, start with from_time." if new.connector == "kafka" else ""
         yield f"The change of {keys[0]} has no effect on {new.name}, because the snapshot's offsets win.{replay}"
-    if keys := changed_options(old, new, _FORMAT):
+    if keys := changed_keys(old.options, new.options, _OF_ROWS):
         yield f"The change of {keys[0]} applies only to the rows of {new.name} that have not been read yet."
-    if changed_options(old, new, _WATERMARK):
+    if changed_keys(old.options, new.options, "watermark"):
         yield f"The watermark of {new.name} has changed. Earlier rows were judged late by the old one."
 
 

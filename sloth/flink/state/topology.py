@@ -56,14 +56,17 @@ class Operator(BaseModel):
     filters: list[Filter] = []
     """Those between its inputs and itself."""
     conditions: list[Phrase] = []
-    """Those that an inner join applies to what it emits, and not to what it keeps."""
+    """The filters that Flink has moved into it. Its state is valid with or without them."""
     reads_changelog: bool = False
     functions: list[str] = []
     """The classes of the user's functions between its inputs and itself, and in itself."""
     uses_time_zone: bool = False
-    has_ttl: bool = False
+    ttls_ms: list[int] = []
+    """Of each of its states. Zero is for ever."""
+    lookups: dict[str, str] = {}
+    """A digest of the address of each table in which its input was looked up."""
     options: dict[str, str] = {}
-    """A digest of each option of a source or sink, with its secrets left as placeholders."""
+    """A digest of each option of a source or sink, and of its `address`, `primary key` and `watermark`."""
     topics: list[str] = []
     targets: list[str] = []
     """What the sinks that its rows reach write to, as digests."""
@@ -89,13 +92,19 @@ class Topology(BaseModel):
     """Each comes after its inputs."""
     code: dict[str, str] = {}
     """A digest of each function's class and of what that uses."""
-    time_zone: str | None = None
+    time_zone: str = "UTC"
+    names_its_zone: bool = True
+    """Otherwise that is the Server's, and the cluster may have had another."""
+    settings: dict[str, str] = {}
+    """A digest of each option of the job that affects results and shows in no operator."""
     last_filters: dict[str, list[str]] = {}
     """By the table that is written, digests of the conditions after the last stateful step."""
     late_filters: list[str] = []
     """Those of them that Flink was kept from moving."""
     has_stand_ins: bool = False
     """A connector was not called, so its operators and every `plain_id` are guesses."""
+    is_seen: bool = True
+    """If not, it has no operators: only a JobManager could plan the script, and gave them their uids."""
     is_reconstructed: bool = False
     """It was made after its run, which therefore had Flink's own ids."""
 

@@ -29,8 +29,7 @@ public final class Run {
     /** The time zone that the packed plan rests on. Null if the script names its own. */
     public String plannedInZone;
 
-    /** For each literal with a secret in it, how the script writes that. */
-    public Map<String, String> secrets = new HashMap<>();
+    public Secrets secrets = new Secrets();
     /** In milliseconds since 1970. Null leaves it to the script where Kafka sources start. */
     public Long fromTimeMs;
     public Handover handover = new Handover();

@@ -98,9 +98,8 @@ public final class SqlPlanner implements Closeable {
             if (options.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH) {
                 return new Topology(graphOf(tables.getPlanner().translate(operations)));
             }
-            Secrets secrets = new Secrets(run.secrets);
-            Translation plan = new Translation(tables.getPlanner(), operations, lateFilters, secrets);
-            return new Topology(graphOf(plan.sinks), plan, stepsByTable(), secrets);
+            Translation plan = new Translation(tables.getPlanner(), operations, lateFilters, run.secrets);
+            return new Topology(graphOf(plan.sinks), plan, stepsByTable(), run.secrets);
         });
     }
 

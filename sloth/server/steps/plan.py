@@ -18,7 +18,7 @@ from sloth.features.sql.service.closed_paths import closed_places
 from sloth.features.sql.service.programs import artifacts, config_of, program_of, secrets_of
 from sloth.features.sql.service.trust import hadoop_login, require_confinement
 from sloth.flink.sql.placeholders import Values, fill_text
-from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.earlier import Earlier
 from sloth.jobs.claims import Claim, Held, hold
 from sloth.jobs.driver import Placement
 from sloth.jobs.logic.runs import Ending, Intent

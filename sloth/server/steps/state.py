@@ -9,7 +9,8 @@ from sloth.base.enums import StepKind
 from sloth.base.errors import Code, Refused
 from sloth.features.upgrades.logic.plans import require_accepted, upgrade_plan
 from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
-from sloth.flink.state.comparison import Comparison, Earlier, compare
+from sloth.flink.state.comparison import Comparison, compare
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.jobs.claims import Claim, Held, writing
 from sloth.jobs.spec.size import Size
@@ -70,7 +71,7 @@ def _state_of(context: Context, claim: Claim, plan: Plan, writer: Writer | None)
         with writing(context.stores, claim) as held:
             held.session.execute(update(RunRow).filter_by(id=writer.run.id).values(topology=known.topology))
     own = writer.run.version if writer and writer.run.job_id == claim.job_id else None
-    return State(earlier=earlier_of(known, plan.version, plan.request.allow_unknown_state), from_version=own)
+    return State(earlier=earlier_of(known, plan.version, plan.request), from_version=own)
 
 
 def accept(
@@ -82,7 +83,12 @@ def accept(
     planned: Planned,
     user: str | None,
 ) -> Accepted:
-    if plan.request.from_time and planned.topology and not planned.topology.reads_kafka:
+    if (
+        plan.request.from_time
+        and planned.topology
+        and planned.topology.is_seen
+        and not planned.topology.reads_kafka
+    ):
         detail = (
             "from_time moves Kafka sources, and this script reads none. To start afresh, pass restore=none."
         )
@@ -92,7 +98,7 @@ def accept(
     comparison = planned.comparison or compare(state.earlier, None)
     upgrade = upgrade_plan(comparison, plan.version.number, state.from_version)
     try:
-        require_accepted(upgrade, plan.request, plan.listed)
+        require_accepted(comparison, plan.request, plan.listed)
     except Refused:
         with writing(context.stores, claim) as held:
             held.operation.upgrade_plan = held.operation.upgrade_plan or upgrade

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.contract.kernel.upgrades import fates
+from tests.contract.kernel.upgrades import connector_jars, fates
 from tests.support.edits import PAIRS, Expectation, Places
 from tests.support.jars import jar_of
 
@@ -57,8 +57,8 @@ def test_uids_are_the_same_on_every_flink_and_in_every_release(upgrades):
     ids = {each.kind: [part.id for part in each.parts.values()] for each in operators if each.has_state}
     assert ids == {
         "Source": ["8ffbaff6cde77ae92c3234114c9289b7"],
-        "GroupAggregate": ["3539b0429d0803d63ad7890e961fc48a"],
-        "Join": ["d1e8fbfd8e9959eaa0b523bf9b6beb75"],
+        "GroupAggregate": ["58cf2b19dab65e43eaffee039c3451a0"],
+        "Join": ["e1be1a84b1703c40a9362d28b6efabdf"],
     }
 
 
@@ -165,7 +165,8 @@ def test_a_filter_after_the_last_stateful_step_stays_there_through_later_runs(up
 
     assert [state_ids(each.topology) for each in (edited, recovered, rolled_back)] == 3 * [state_ids(first)]
     assert "The filter before a now includes" in notes(edited.comparison)
-    assert (recovered.comparison.notes, len(recovered.comparison.handover.late_filters)) == ([], 1)
+    assert recovered.comparison.notes == []
+    assert recovered.comparison.handover.late_filters == edited.topology.late_filters
 
 
 def test_a_filter_on_the_key_of_a_shared_aggregate_leaves_it_shared(upgrades):
@@ -281,15 +282,83 @@ def test_a_time_to_live_can_be_turned_on_only_since_flink_2_2(upgrades):
     assert fates(found)[SUM] == ("changed" if upgrades.flink.startswith("1.") else "kept")
 
 
-def test_a_new_value_of_a_secret_changes_nothing_and_shows_nowhere(upgrades):
-    query = TOTALS.replace("GROUP", "WHERE shop <> 'key-' || '${secret:key}' GROUP")
-    sql = script(query, source=kafka(servers="${secret:broker}"))
+@pytest.mark.parametrize(
+    "expression", ["'${secret:key}'", "'x' || '${secret:key}'", "TO_BASE64('${secret:key}')"]
+)
+def test_a_new_value_of_a_secret_changes_nothing_and_shows_nowhere(upgrades, expression):
+    query = TOTALS.replace("GROUP", f"WHERE shop <> {expression} AND item <> 'orders' GROUP")
+    sql = script(
+        query, source=kafka(servers="${secret:broker}", options=", 'properties.client.id' = '${secret:id}'")
+    )
 
-    old = upgrades.planned(sql, secrets={"key": "hunter-one", "broker": "127.0.0.1:9"}).topology
-    new = upgrades.after(old, sql, secrets={"key": "hunter-two", "broker": "127.0.0.1:7"})
+    old = upgrades.planned(sql, secrets={"key": "hunter", "broker": "127.0.0.1:9", "id": "orders"}).topology
+    new = upgrades.after(old, sql, secrets={"key": "gatherer", "broker": "127.0.0.1:7", "id": "other"})
 
-    assert (new.comparison.verdict, new.comparison.notes, new.topology) == ("keeps_state", [], old)
-    assert "hunter" not in old.model_dump_json() and "key-${secret:key}" in old.model_dump_json()
+    assert (new.comparison.verdict, new.comparison.notes) == ("keeps_state", [])
+    assert new.topology.model_dump() == old.model_dump()
+    assert "item <> 'orders'" in old.model_dump_json()
+
+
+_BY_TEXT = "SELECT CAST(qty AS STRING), COUNT(*) FROM orders GROUP BY CAST(qty AS STRING)"
+_TOKYO = "SET 'table.local-time-zone' = 'Asia/Tokyo';"
+_BY_DAY = "SELECT DATE_FORMAT(ts, 'MMdd'), COUNT(*) FROM orders GROUP BY DATE_FORMAT(ts, 'MMdd')"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (script(_BY_TEXT), script(_BY_TEXT).replace("qty INT", "qty DOUBLE"), "loses_state"),
+        (
+            script(_BY_TEXT),
+            f"SET 'table.exec.legacy-cast-behaviour' = 'enabled'; {script(_BY_TEXT)}",
+            "unknown",
+        ),
+        (script(_BY_DAY), _TOKYO + script(_BY_DAY), "unknown"),
+    ],
+    ids=["type of a column", "way of casting", "zone that was the host's"],
+)
+def test_a_change_outside_the_query_is_not_called_kept(upgrades, old, new, verdict):
+    assert upgrades.compared(old, new).verdict == verdict
+
+
+def test_a_lookups_pushed_filter_and_address_count(upgrades, toolchain):
+    def sql(least=5, database="shops"):
+        table = f"""CREATE TABLE shops (shop STRING, region STRING, size INT) WITH (
+          'connector' = 'jdbc', 'url' = 'jdbc:postgresql://127.0.0.1:9/{database}', 'table-name' = 'shops');"""
+        return (
+            table
+            + script(f"""SELECT region, SUM(qty) FROM (SELECT *, PROCTIME() AS now_ FROM orders) o
+          LEFT JOIN shops FOR SYSTEM_TIME AS OF o.now_ s ON o.shop = s.shop AND s.size > {least} GROUP BY region""")
+        )
+
+    jars = connector_jars(toolchain, upgrades.flink, "jdbc", "jdbc-postgresql")
+    old = upgrades.planned(sql(), jars=jars).topology
+
+    assert upgrades.after(old, sql(least=50), jars=jars).comparison.verdict == "loses_state"
+    assert upgrades.after(old, sql(database="other"), jars=jars).comparison.verdict == "unknown"
+
+
+def test_one_topic_name_on_two_brokers_is_two_sources_in_any_order(upgrades):
+    tables = kafka("east", servers="127.0.0.1:7") + kafka("west")
+    union = "SELECT item, SUM(qty) FROM (SELECT * FROM {} UNION ALL SELECT * FROM {}) GROUP BY item".format
+
+    found = upgrades.compared(
+        script(union("east", "west"), source=tables), script(union("west", "east"), source=tables)
+    )
+
+    assert (found.verdict, found.notes) == ("keeps_state", [])
+
+
+def test_a_new_insert_does_not_take_the_latest_rows_of_one_that_comes_after_it(upgrades):
+    table = """CREATE TABLE stock (item STRING PRIMARY KEY NOT ENFORCED, shop STRING, qty INT) WITH (
+      'connector' = 'upsert-kafka', 'topic' = 'stock', 'properties.bootstrap.servers' = '127.0.0.1:9',
+      'key.format' = 'json', 'value.format' = 'json');"""
+    old = "SELECT shop, SUM(qty) FROM stock WHERE qty > 1 GROUP BY shop"
+    added = "SELECT shop, MAX(qty) FROM stock WHERE shop > 'k' GROUP BY shop"
+
+    found = upgrades.compared(script(None, old, source=table), script(added, old, source=table))
+
+    assert found.verdict == "keeps_state", found.operators
 
 
 _FEE = """public class Fee extends org.apache.flink.table.functions.ScalarFunction {

@@ -1,15 +1,19 @@
 """Compares two scripts in a real planning Kernel. Nothing runs, so no broker is needed."""
 
 from sloth.connectors.table import BUILT_IN, find_entry
-from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.versions import release_of
 from sloth.kernel_client.messages import PlanRun, SqlProgram
 from tests.contract.kernel.runs import artifact, prepare
 
 
+def connector_jars(toolchain, flink, *names):
+    pins = [find_entry(name, flink, BUILT_IN) for name in names]
+    return [jar for pin in pins for jar in toolchain.connector_jars(pin.coordinates, pin.with_dependencies)]
+
+
 def kafka_jars(toolchain, flink):
-    kafka = find_entry("kafka", flink, BUILT_IN)
-    return list(map(artifact, toolchain.connector_jars(kafka.coordinates, kafka.with_dependencies)))
+    return list(map(artifact, connector_jars(toolchain, flink, "kafka")))
 
 
 class Upgrades:

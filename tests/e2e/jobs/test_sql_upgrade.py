@@ -190,6 +190,29 @@ def test_an_adopted_job_keeps_its_state_through_an_edit_and_another_parallelism(
 
 
 @pytest.mark.long
+def test_a_jobmanager_that_prunes_partitions_keeps_state_through_new_filters(scene):
+    """The Server sees neither the partitions nor the plan that runs. Flink would refuse state that nothing claims."""
+    for day in ("mon", "tue"):
+        (partition := scene.folder / "sales" / f"dt={day}").mkdir(parents=True)
+        (partition / "rows.csv").write_text("tea,north,1\nrye,south,2\n")
+
+    def save(where, having=""):
+        sql = f"""CREATE TABLE sales (item STRING, shop STRING, qty INT, dt STRING) PARTITIONED BY (dt) WITH (
+            'connector' = 'filesystem', 'path' = 'file://{scene.folder}/sales', 'format' = 'csv',
+            'source.monitor-interval' = '1s');
+          CREATE TABLE totals (item STRING, shop STRING, n INT) WITH ('connector' = 'blackhole');
+          INSERT INTO totals SELECT item, shop, SUM(qty) FROM sales WHERE {where} GROUP BY item, shop {having}"""
+        return scene.save("sales", sql=sql, config=CHECKPOINTS)
+
+    scene.client.start(name := save("dt = 'mon'"))
+    save("dt >= 'mon' AND qty > 0")
+    assert scene.client.restart(name).upgrade_plan.verdict == "keeps_state"
+    save("dt >= 'mon' AND qty > 0", "HAVING shop = 'north'")
+    assert scene.client.restart(name).upgrade_plan.verdict == "keeps_state"
+    scene.client.restart(name, allow_dropped_state=True)
+
+
+@pytest.mark.long
 def test_another_flink_alone_goes_ahead(scene, flink_1_20, toolchain):
     home, java = toolchain.flink_home(flink_1_20.version), toolchain.java_home()
     scene.client.save_flink_version(flink_1_20.version, home=str(home), java_home=str(java))

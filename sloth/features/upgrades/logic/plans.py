@@ -31,14 +31,13 @@ def plain_plan(verdict: Verdict, summary: str, version: int | None, from_version
     )
 
 
-def require_accepted(plan: UpgradePlan, request: StartRequest, listed: UpgradePlan | None) -> None:
+def require_accepted(found: Comparison, request: StartRequest, listed: UpgradePlan | None) -> None:
     """`listed` is what the same operation found before it stopped the job."""
-    is_accepted = request.allow_dropped_state or (
-        request.allow_unknown_state and plan.verdict is Verdict.UNKNOWN
-    )
-    if plan.needs_acceptance and not is_accepted:
-        raise Refused(Code.STATE_INCOMPATIBLE, f"{_losses(_lost(plan.operators))}{plan.summary}")
-    if listed and (more := _names(plan) - _names(listed)):
+    is_accepted = request.allow_dropped_state and not found.goes_by_shape
+    is_accepted |= request.allow_unknown_state and found.verdict is Verdict.UNKNOWN
+    if found.needs_acceptance and not is_accepted:
+        raise Refused(Code.STATE_INCOMPATIBLE, f"{_losses(_lost(found.operators))}{_summary(found)}")
+    if listed and (more := _names(found.operators) - _names(listed.operators)):
         raise Refused(
             Code.STATE_INCOMPATIBLE,
             f"The snapshot would also lose the state of {next(iter(more))}, which the upgrade plan had not listed. "
@@ -46,8 +45,8 @@ def require_accepted(plan: UpgradePlan, request: StartRequest, listed: UpgradePl
         )
 
 
-def _names(plan: UpgradePlan) -> Counter[str]:
-    return Counter(operator.name for operator in _lost(plan.operators))
+def _names(operators: list[OperatorPlan]) -> Counter[str]:
+    return Counter(operator.name for operator in _lost(operators))
 
 
 def _lost(operators: list[OperatorPlan]) -> list[OperatorPlan]:

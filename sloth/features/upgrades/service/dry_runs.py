@@ -2,7 +2,7 @@
 
 from sloth.features.connectors.public import connector_jars
 from sloth.features.sql.public import plan, resolve_version
-from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.earlier import Earlier
 from sloth.jobs.store.job_tables import VersionRow
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.kernel_client.messages import Planned, PlanRun, Prepare, ReadDefaults, SessionTarget

@@ -12,7 +12,8 @@ from sloth.features.upgrades.logic.plans import plain_plan, upgrade_plan
 from sloth.features.upgrades.service.dry_runs import dry_run
 from sloth.features.upgrades.service.jars import jar_plan
 from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
-from sloth.flink.state.comparison import Earlier, compare
+from sloth.flink.state.comparison import compare
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.jobs.spec.job import Pins
 from sloth.jobs.store.job_tables import JobRow, VersionRow

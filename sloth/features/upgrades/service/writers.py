@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from sloth.api.actions import StartRequest
 from sloth.base.errors import Refused
 from sloth.features.upgrades.service.dry_runs import dry_run
 from sloth.flink.sql.script import words_of
-from sloth.flink.state.comparison import Earlier
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.flink.versions import release_of
 from sloth.jobs.logic.retention import plain_path
@@ -50,12 +51,12 @@ def described(context: Context, writer: Writer, new: VersionRow) -> Writer:
     if writer.topology or not old.spec.sql or (_is_same_script(old, new) and _rest(old) == _rest(new)):
         return writer
     with suppress(Refused):  # Its Flink or its catalog may be gone.
-        if topology := dry_run(context, old, has_run=True).topology:
+        if (topology := dry_run(context, old, has_run=True).topology) and topology.is_seen:
             return replace(writer, topology=topology.with_plain_ids())
     return writer
 
 
-def earlier_of(writer: Writer | None, new: VersionRow, keeps_uncertain: bool = False) -> Earlier:
+def earlier_of(writer: Writer | None, new: VersionRow, request: StartRequest | None = None) -> Earlier:
     flink = release_of(new.pins.flink)
     if writer is None:
         # Whoever names a snapshot from elsewhere says that it belongs to this script.
@@ -70,7 +71,8 @@ def earlier_of(writer: Writer | None, new: VersionRow, keeps_uncertain: bool = F
         is_same_otherwise=_rest(old) == _rest(new),
         may_have_other_functions=has_other_jars
         and "FUNCTION" in map(str.upper, words_of(new.spec.sql or "")),
-        keeps_uncertain=keeps_uncertain,
+        keeps_uncertain=bool(request and request.allow_unknown_state),
+        allows_drops=bool(request and request.allow_dropped_state),
     )
 
 

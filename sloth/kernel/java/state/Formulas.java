@@ -8,7 +8,9 @@ import static sloth.runner.Reflect.items;
 
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.table.functions.UserDefinedFunction;
 
@@ -108,12 +110,10 @@ final class Formulas {
                 || (isCast || name.equals("Reinterpret")) && typeOf(expression).equals(typeOf(given.get(0)))) {
             return operands.get(0);
         }
-        boolean givesInstant = familyOf(expression).equals(WITH_ZONE);
-        boolean takesInstant = given.stream().anyMatch(operand -> familyOf(operand).equals(WITH_ZONE));
-        rows.usesTimeZone |= name.matches("FROM_UNIXTIME|UNIX_TIMESTAMP|LOCALTIME(STAMP)?|CURRENT_(DATE|TIME)")
-                || takesInstant && (name.matches("FLOOR|CEIL") || !givesInstant && !familyOf(expression).equals("BOOLEAN"))
-                || isCast && givesInstant && !takesInstant;
-        String identity = identity(function) + (isCast ? " AS " + typeOf(expression) : "");
+        rows.usesTimeZone |= usesTimeZone(name, isCast, expression, given);
+        String identity = identity(function)
+                + given.stream().map(Formulas::kindOf).collect(toList())
+                + (isCast ? typeOf(expression) : kindOf(expression));
         String text = name + "(" + Term.texts(operands, ", ") + ")";
         if (isCast) {
             text = name + "(" + operands.get(0).text + " AS " + familyOf(expression) + ")";
@@ -127,6 +127,19 @@ final class Formulas {
         boolean isDecided = Reflect.<Boolean>call(function, "isDeterministic")
                 && !Reflect.<Boolean>call(function, "isDynamicFunction");
         return isDecided ? Term.call(text, identity, operands) : Term.column(text, identity, operands);
+    }
+
+    private static boolean usesTimeZone(String name, boolean isCast, Object call, List<Object> operands) {
+        List<String> takes = operands.stream().map(Formulas::familyOf).collect(toList());
+        String gives = familyOf(call);
+        if (name.matches("FROM_UNIXTIME|UNIX_TIMESTAMP|LOCALTIME(STAMP)?|CURRENT_(DATE|TIME)")) {
+            return true;
+        } else if (!takes.contains(WITH_ZONE)) {
+            return gives.equals(WITH_ZONE) && (isCast || takes.stream().anyMatch(each -> each.endsWith("CHAR")));
+        }
+        return name.matches("FLOOR|CEIL")
+                || takes.stream().anyMatch(each -> each.matches("TIMESTAMP|DATE|(VAR)?CHAR|INTERVAL_.*(YEAR|MONTH)"))
+                || !gives.equals(WITH_ZONE) && !gives.equals("BOOLEAN");
     }
 
     private static Term enclosed(Term term) {
@@ -155,36 +168,47 @@ final class Formulas {
             long amount = ((BigDecimal) value).longValue();
             return Term.constant(family.matches(".*(YEAR|MONTH)") ? amount + " months" : Windows.length(amount));
         }
-        Term plain = Term.constant(value(value));
+        Term plain = value(value);
         return value instanceof Number ? plain.with(family).called(plain.text) : plain;
     }
 
-    private String value(Object value) {
-        if (is(value, "NlsString")) {
-            String text = call(value, "getValue");
-            return "'" + secrets.hiddenIn(text).replace("'", "''") + "'";
+    private Term value(Object value) {
+        if (is(value, "NlsString") || is(value, "ByteString")) {
+            return secrets.text(is(value, "NlsString") ? call(value, "getValue") : value.toString());
         } else if (is(value, "Sarg")) {
-            List<String> ranges = new ArrayList<>();
+            List<Term> ranges = new ArrayList<>();
             Reflect.listOf(call(get(value, "rangeSet"), "asRanges")).forEach(range -> ranges.add(range(range)));
+            // Their order would tell of a secret among them, and change with it.
+            ranges.sort(Comparator.comparing(range -> range.text));
             String nullAs = get(value, "nullAs").toString();
-            return "(" + String.join(", ", ranges) + (nullAs.equals("UNKNOWN") ? ")" : "; NULL is " + nullAs + ")");
+            String end = nullAs.equals("UNKNOWN") ? ")" : "; NULL is " + nullAs + ")";
+            return Term.call("(" + Term.texts(ranges, ", ") + end, nullAs, ranges);
         }
-        return value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : String.valueOf(value);
+        return Term.constant(secrets.number(
+                value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : String.valueOf(value)));
     }
 
-    private String range(Object range) {
-        String lower = bound(range, "Lower", "lower", "from ", "over ");
-        String upper = bound(range, "Upper", "upper", "to ", "below ");
-        boolean isPoint = lower.startsWith("from ") && upper.equals("to " + lower.substring(5));
-        return isPoint ? lower.substring(5) : (lower + " " + upper).trim();
+    private Term range(Object range) {
+        Term lower = bound(range, "Lower", "lower", "from ", "over ");
+        Term upper = bound(range, "Upper", "upper", "to ", "below ");
+        boolean isPoint = lower.text.startsWith("from ") && upper.text.equals("to " + lower.text.substring(5));
+        String text = isPoint ? lower.text.substring(5) : (lower.text + " " + upper.text).trim();
+        return Term.call(text, "range", Arrays.asList(lower, upper));
     }
 
-    private String bound(Object range, String title, String side, String closed, String open) {
+    private Term bound(Object range, String title, String side, String closed, String open) {
         if (!Reflect.<Boolean>call(range, "has" + title + "Bound")) {
-            return "";
+            return Term.constant("");
         }
-        boolean isClosed = call(range, side + "BoundType").toString().equals("CLOSED");
-        return (isClosed ? closed : open) + value(call(range, side + "Endpoint"));
+        String word = call(range, side + "BoundType").toString().equals("CLOSED") ? closed : open;
+        Term value = value(call(range, side + "Endpoint"));
+        return value.with(word).called(word + value.text);
+    }
+
+    /** As far as it decides a result. A text's length may be that of a secret. */
+    private static String kindOf(Object expression) {
+        String family = familyOf(expression);
+        return family.endsWith("CHAR") ? "STRING" : family.matches("ARRAY|MAP|MULTISET|ROW") ? typeOf(expression) : family;
     }
 
     private static String familyOf(Object expression) {

@@ -101,7 +101,8 @@ final class Meanings {
             Tables table = new Tables(spec, secrets);
             table.describe(operator);
             output.columns = fields.stream().map(table::column).collect(toList());
-            pushedDown(spec, table, output);
+            output.partitionColumns.addAll(table.partitionColumns());
+            table.pushedFilters(table::column, output).forEach(output::filter);
         } else if (Reflect.has(node, "tuples")) {
             Formulas formulas = new Formulas(Collections.emptyList(), output, secrets);
             List<List<?>> tuples = items(node, "tuples");
@@ -117,26 +118,6 @@ final class Meanings {
             output.columns = fields.stream().map(field -> Term.column(field, field)).collect(toList());
         }
         return operator;
-    }
-
-    /** A filter means the same whether the connector applies it or a later step does. */
-    private void pushedDown(Object spec, Tables table, Rows output) {
-        List<String> fields = table.schema().getColumns().stream()
-                .filter(column -> !(column instanceof Column.ComputedColumn))
-                .sorted((one, other) -> Boolean.compare(other.isPhysical(), one.isPhysical()))
-                .map(Column::getName)
-                .collect(toList());
-        for (Object ability : items(spec, "sourceAbilities")) {
-            RowType produced = optional(ability, "producedType");
-            fields = produced == null ? fields : produced.getFieldNames();
-            if (is(ability, "FilterPushDownSpec")) {
-                List<Term> columns = fields.stream().map(table::column).collect(toList());
-                Formulas formulas = new Formulas(columns, output, secrets);
-                for (Object predicate : items(ability, "predicates")) {
-                    formulas.all(Formulas.conjuncts(predicate)).forEach(output::filter);
-                }
-            }
-        }
     }
 
     private Rows sink(Object node, Rows input) {
@@ -186,11 +167,12 @@ final class Meanings {
     private void add(Object node, Operator operator, String meaning) {
         operator.meaning = meaning;
         operator.tables = operator.before.isEmpty()
-                ? meaning
+                ? Term.digest(meaning, operator.options.get("address"))
                 : Term.digest(operator.before.stream().map(input -> input.tables).collect(toList()));
-        operator.hasTtl = operator.role != Operator.Role.sink
-                && Reflect.listOf(optional(node, "stateMetadataList")).stream()
-                        .anyMatch(state -> !Reflect.<Duration>get(state, "stateTtl").isZero());
+        if (operator.role != Operator.Role.sink) {
+            Reflect.listOf(optional(node, "stateMetadataList"))
+                    .forEach(state -> operator.ttlsMs.add(Reflect.<Duration>get(state, "stateTtl").toMillis()));
+        }
         operators.computeIfAbsent(node, each -> new ArrayList<>()).add(operator);
     }
 

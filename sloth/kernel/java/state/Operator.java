@@ -3,6 +3,7 @@ package sloth.runner;
 import static java.util.stream.Collectors.toList;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,17 +28,24 @@ final class Operator {
         public final boolean onChangelog;
         public boolean onKeys;
         final Term term;
+        /** A connector may turn it into a list of partitions, after which no plan shows it. */
+        final boolean onPartitions;
 
-        Filter(String digest, Term term, boolean onChangelog) {
+        Filter(String digest, Term term, boolean onChangelog, boolean onPartitions) {
+            this.onPartitions = onPartitions;
             this.digest = digest;
             this.text = term.text;
             this.term = term;
             this.onChangelog = onChangelog;
         }
 
+        static List<String> digestsOf(Collection<Filter> filters) {
+            return filters.stream().filter(each -> !each.onPartitions).map(each -> each.digest).collect(toList());
+        }
+
         /** As one of several inputs has it. */
         Filter on(int side) {
-            return new Filter(Term.digest(side, digest), term, onChangelog);
+            return new Filter(Term.digest(side, digest), term, onChangelog, onPartitions);
         }
     }
 
@@ -60,7 +68,8 @@ final class Operator {
     public boolean readsChangelog;
     public final Set<String> functions = new TreeSet<>();
     public boolean usesTimeZone;
-    public boolean hasTtl;
+    public final List<Long> ttlsMs = new ArrayList<>();
+    public final Map<String, String> lookups = new TreeMap<>();
     public final Map<String, String> options = new TreeMap<>();
     public final Set<String> topics = new TreeSet<>();
     public final Set<String> targets = new TreeSet<>();
@@ -88,6 +97,7 @@ final class Operator {
     void read(Rows rows, int side, List<Term> keys) {
         before.addAll(rows.inputs);
         functions.addAll(rows.functions);
+        lookups.putAll(rows.lookups);
         readsChangelog |= rows.isChangelog;
         usesTimeZone |= rows.usesTimeZone;
         for (Filter earlier : rows.filters.values()) {
@@ -107,7 +117,7 @@ final class Operator {
         return Term.digest(
                 kind,
                 named,
-                filters.stream().map(filter -> filter.digest).collect(toList()),
+                Filter.digestsOf(filters),
                 conditions.stream().map(condition -> condition.digest).sorted().collect(toList()),
                 before.stream().map(input -> input.meaning).collect(toList()));
     }

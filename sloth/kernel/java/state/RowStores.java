@@ -90,7 +90,8 @@ final class RowStores {
                 keyBy(get(node, "uniqueKeys"));
                 // It stores just what it has sent on, so its own retractions always match.
                 Formulas onOutput = new Formulas(output.columns, output, secrets);
-                onOutput.all(Formulas.conjuncts(optional(node, "filterCondition"))).forEach(output::filter);
+                operator.conditions.addAll(onOutput.all(Formulas.conjuncts(optional(node, "filterCondition"))));
+                operator.conditions.forEach(output::filter);
                 return;
             case "OverAggregate":
                 over(get(node, "overSpec"));
@@ -280,7 +281,7 @@ final class RowStores {
 
     /** Flink's own description has every setting, and also names, so any edit of it counts as a change. */
     private void unknown() {
-        put("definition", Term.column("as the plan has it", secrets.hiddenIn(get(node, "description"))));
+        put("definition", Term.column("as the plan has it", secrets.within(get(node, "description"))));
         for (String field : Reflect.fieldsOf(node)) {
             Object value = get(node, field);
             (value instanceof List ? (List<?>) value : singletonList(value)).forEach(formulas::noteFunctions);

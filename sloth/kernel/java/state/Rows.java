@@ -17,6 +17,9 @@ final class Rows {
     final List<Term> steps = new ArrayList<>();
     final Map<String, Operator.Filter> filters = new TreeMap<>();
     final Set<String> functions = new TreeSet<>();
+    /** The address of each table in which rows were looked up. */
+    final Map<String, String> lookups = new TreeMap<>();
+    final List<Term> partitionColumns = new ArrayList<>();
     List<Term> columns = new ArrayList<>();
     RowType type;
     boolean isChangelog;
@@ -32,6 +35,8 @@ final class Rows {
         next.steps.addAll(steps);
         next.filters.putAll(filters);
         next.functions.addAll(functions);
+        next.lookups.putAll(lookups);
+        next.partitionColumns.addAll(partitionColumns);
         next.columns.addAll(columns);
         next.type = type;
         next.isChangelog = isChangelog;
@@ -42,7 +47,9 @@ final class Rows {
     }
 
     void filter(Term condition) {
-        filters.putIfAbsent(condition.digest, new Operator.Filter(condition.digest, condition, isChangelog));
+        boolean onPartitions = !partitionColumns.isEmpty() && condition.dependsOnlyOn(partitionColumns);
+        filters.putIfAbsent(
+                condition.digest, new Operator.Filter(condition.digest, condition, isChangelog, onPartitions));
     }
 
     List<Term> at(List<Integer> positions) {
@@ -72,6 +79,6 @@ final class Rows {
     }
 
     String digest() {
-        return Term.digest(inputKeys(), steps, columns, filters.keySet());
+        return Term.digest(inputKeys(), steps, columns, Operator.Filter.digestsOf(filters.values()));
     }
 }

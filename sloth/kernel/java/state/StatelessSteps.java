@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.apache.flink.table.types.logical.RowType;
 
 /** Follows rows through the nodes of a plan on whose state nothing depends. */
@@ -108,7 +109,6 @@ final class StatelessSteps {
         List<String> fields = call(get(spec, "outputType"), "getFieldNames");
         Tables table = scan == null ? null : new Tables(scan, secrets);
         Term identity = table == null ? Term.constant(String.join(", ", fields)) : table.identity();
-        List<Term> stored = fields.stream().map(field -> Term.column(field, field)).collect(toList());
         List<Term> on = new ArrayList<>();
         new TreeMap<Integer, Object>(Reflect.<Map<Integer, Object>>get(node, "lookupKeys")).forEach((field, key) -> {
             Term value = Reflect.has(key, "index")
@@ -122,11 +122,16 @@ final class StatelessSteps {
                 "lookup in " + identity.text + " on " + Term.texts(on, " AND "), identity, typeOf(node), on);
         rows.steps.add(step);
 
-        List<Term> found = stored.stream().map(column -> Term.column(column.text, step, column)).collect(toList());
+        Function<String, Term> column = field -> Term.column(field, step, field);
+        List<Term> found = fields.stream().map(column).collect(toList());
         Formulas onTable = new Formulas(found, rows, secrets);
         List<Object> projection = get(node, "projectionOnTemporalTable");
         rows.columns.addAll(projection == null ? found : onTable.all(projection));
         List<Term> conditions = onTable.all(Formulas.conjuncts(get(node, "filterOnTemporalTable")));
+        if (table != null) {
+            conditions.addAll(table.pushedFilters(column, rows));
+            rows.lookups.put(identity.text, table.address());
+        }
         Formulas onBoth = new Formulas(rows.columns, rows, secrets);
         conditions.addAll(onBoth.all(Formulas.conjuncts(get(node, "remainingJoinCondition"))));
         restrict(rows, node, conditions);
@@ -138,7 +143,9 @@ final class StatelessSteps {
         if (typeOf(join).equals("INNER")) {
             conditions.forEach(rows::filter);
         } else {
-            rows.steps.addAll(conditions);
+            Map<String, Term> distinct = new TreeMap<>();
+            conditions.forEach(condition -> distinct.put(condition.digest, condition));
+            rows.steps.addAll(distinct.values());
         }
     }
 
@@ -159,7 +166,7 @@ final class StatelessSteps {
     private static Rows union(List<Rows> written) {
         List<Rows> branches = new ArrayList<>(written);
         branches.sort(Comparator.<Rows, String>comparing(Rows::tables)
-                .thenComparing(branch -> Term.digest(branch.filters.keySet()))
+                .thenComparing(branch -> Term.digest(Operator.Filter.digestsOf(branch.filters.values())))
                 .thenComparing(Rows::digest));
         Rows rows = new Rows();
         List<Term> steps = new ArrayList<>();
@@ -171,6 +178,7 @@ final class StatelessSteps {
             steps.add(Term.column(Term.texts(branch.steps, ", "), branch.inputs.size(), branch.steps));
             rows.inputs.addAll(branch.inputs);
             rows.functions.addAll(branch.functions);
+            rows.lookups.putAll(branch.lookups);
             rows.usesTimeZone |= branch.usesTimeZone;
         }
         rows.steps.add(Term.column("UNION ALL of " + branches.size() + " queries", "union", steps));

@@ -1,5 +1,6 @@
 package sloth.runner;
 
+import static java.util.stream.Collectors.toList;
 import static sloth.runner.Reflect.get;
 
 import java.util.ArrayList;
@@ -7,9 +8,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
+import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.catalog.WatermarkSpec;
+import org.apache.flink.table.types.logical.RowType;
 
 /** Says which outside thing a table stands for, and what its columns are there, whatever the script calls it. */
 final class Tables {
@@ -19,14 +24,21 @@ final class Tables {
     /** These formats find a column by its place. */
     private static final String POSITIONAL = "csv|raw|avro";
 
+    /** The options that say where it is. sloth/flink/state/matching.py compares them under the name "address". */
+    private static final String ADDRESS = "(.*[.-])?(servers|url|uri|hosts?|hostname|port|endpoint|quorum|(fe)?nodes|masters)";
+
+    private final Object spec;
+    private final Secrets secrets;
     private final ContextResolvedTable table;
     private final Map<String, String> options = new TreeMap<>();
 
     /** `spec` is the planner's for a source or a sink. */
     Tables(Object spec, Secrets secrets) {
+        this.spec = spec;
+        this.secrets = secrets;
         table = get(spec, "contextResolvedTable");
         table.getResolvedTable().getOptions()
-                .forEach((key, value) -> options.put(key, secrets.hiddenIn(value)));
+                .forEach((key, value) -> options.put(key, secrets.option(key, value)));
     }
 
     String name() {
@@ -68,8 +80,51 @@ final class Tables {
         operator.connector = options.getOrDefault("connector", "");
         operator.topics.addAll(topics());
         options.forEach((key, value) -> operator.options.put(key, Term.digest(value)));
-        schema().getWatermarkSpecs().forEach(watermark -> operator.options.put(
-                "watermark", Term.digest(watermark.getWatermarkExpression().asSummaryString())));
+        operator.options.keySet().removeIf(key -> key.matches(ADDRESS + "|.*(password|secret|token|jaas).*"));
+        operator.options.put("address", address());
+        schema().getPrimaryKey().ifPresent(key -> operator.options.put("primary key", Term.digest(key.getColumns())));
+        for (WatermarkSpec watermark : schema().getWatermarkSpecs()) {
+            String expression = watermark.getWatermarkExpression().asSummaryString();
+            List<String> computed = schema().getColumns().stream()
+                    .filter(column -> column instanceof Column.ComputedColumn && expression.contains(column.getName()))
+                    .map(column -> ((Column.ComputedColumn) column).getExpression().asSummaryString())
+                    .collect(toList());
+            operator.options.put("watermark", Term.digest(expression, computed));
+        }
+    }
+
+    /** A URL's parameters and the order of a list of hosts do not count. */
+    String address() {
+        return Term.digest(options.entrySet().stream()
+                .filter(option -> option.getKey().matches(ADDRESS))
+                .flatMap(option -> Arrays.stream(option.getValue().replaceFirst("\\?.*", "").split("\\s*,\\s*")).sorted())
+                .collect(toList()));
+    }
+
+    List<Term> partitionColumns() {
+        return table.getTable() instanceof CatalogTable
+                ? table.<CatalogTable>getTable().getPartitionKeys().stream().map(this::column).collect(toList())
+                : new ArrayList<>();
+    }
+
+    /** Those that the connector applies. `column` gives the term for a field, and functions are noted in `rows`. */
+    List<Term> pushedFilters(Function<String, Term> column, Rows rows) {
+        List<String> fields = schema().getColumns().stream()
+                .filter(each -> !(each instanceof Column.ComputedColumn))
+                .sorted((one, other) -> Boolean.compare(other.isPhysical(), one.isPhysical()))
+                .map(Column::getName)
+                .collect(toList());
+        List<Term> filters = new ArrayList<>();
+        for (Object ability : Reflect.items(spec, "sourceAbilities")) {
+            RowType produced = Reflect.optional(ability, "producedType");
+            fields = produced == null ? fields : produced.getFieldNames();
+            if (Reflect.is(ability, "FilterPushDownSpec")) {
+                Formulas formulas = new Formulas(fields.stream().map(column).collect(toList()), rows, secrets);
+                Reflect.items(ability, "predicates")
+                        .forEach(predicate -> filters.addAll(formulas.all(Formulas.conjuncts(predicate))));
+            }
+        }
+        return filters;
     }
 
     /** `field` is what a scan calls it. */
@@ -85,7 +140,8 @@ final class Tables {
         long place = found == null || !isPositional
                 ? -1
                 : all.subList(0, all.indexOf(found)).stream().filter(Column::isPhysical).count();
-        return Term.column(name, "column", name, place);
+        // In such a format the fields of a nested row go by their place too.
+        return Term.column(name, "column", name, place, place < 0 ? "" : found.getDataType());
     }
 
     private List<String> topics() {

@@ -156,7 +156,8 @@ public final class Topology {
         for (Operator operator : all) {
             String key = operator.meaning;
             if (alike.get(key).size() > 1) {
-                key = Term.digest(operator.digest(), operator.targets, readers.get(operator), operator.getInputs());
+                key = Term.digest(
+                        operator.digest(), operator.tables, operator.targets, readers.get(operator), operator.getInputs());
             }
             while (!used.add(key)) {
                 key = Term.digest(key);

@@ -5,7 +5,8 @@ import pytest
 from sloth.api.actions import StartRequest
 from sloth.base.errors import Refused
 from sloth.features.upgrades.logic.plans import require_accepted, upgrade_plan
-from sloth.flink.state.comparison import Earlier, compare
+from sloth.flink.state.comparison import compare
+from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Operator, Part, Phrase, Topology
 
 
@@ -37,7 +38,7 @@ def earlier(topology, **fields):
 def test_leave_to_drop_state_does_not_reach_flink_if_the_plan_lists_no_loss():
     assert not compare(earlier(plan("SUM")), plan("SUM")).may_drop
 
-    losing = compare(earlier(plan("SUM")), plan("MAX"))
+    losing = compare(earlier(plan("SUM"), allows_drops=True), plan("MAX"))
     assert (losing.may_drop, losing.handover.required) == (True, ["source"])
     assert losing.handover.ids == {"source/state": "id-source"}
 
@@ -58,6 +59,10 @@ def test_another_flink_may_word_the_same_script_differently_but_not_store_it_dif
 
     assert compare(before, plan("$SUM0", place=3)).verdict == "loses_state"
     assert compare(before, plan("$SUM0", format="2")).verdict == "loses_state"
+
+    elsewhere = plan("$SUM0").model_copy(update={"time_zone": "Asia/Tokyo"})
+    elsewhere.operators[1].uses_time_zone = True
+    assert compare(before, elsewhere).verdict == "loses_state"
 
 
 @pytest.mark.parametrize(
@@ -88,9 +93,19 @@ def test_state_is_matched_by_its_place_only_for_the_same_script():
 
 
 def test_a_start_may_not_drop_more_than_its_own_check_listed():
-    listed, found = (upgrade_plan(compare(earlier(plan("SUM")), plan(f)), 2, 1) for f in ("SUM", "MAX"))
+    harmless, found = (compare(earlier(plan("SUM")), plan(function)) for function in ("SUM", "MAX"))
     request = StartRequest(allow_dropped_state=True)
 
-    require_accepted(found, request, found)
+    require_accepted(found, request, upgrade_plan(found, 2, 1))
     with pytest.raises(Refused, match="also lose the state of Aggregate MAX"):
-        require_accepted(found, request, listed)
+        require_accepted(found, request, upgrade_plan(harmless, 2, 1))
+
+
+def test_leave_to_drop_state_never_lets_an_edit_restore_by_the_shape_of_the_graph():
+    request, unseen = StartRequest(allow_dropped_state=True), Topology(operators=[], is_seen=False)
+
+    with pytest.raises(Refused, match="allow_unknown_state"):
+        require_accepted(compare(earlier(None), None), request, None)
+
+    require_accepted(found := compare(earlier(unseen), unseen), request, None)
+    assert not found.handover.has_plain_ids
