@@ -67,8 +67,8 @@ def experiment(request, pool, scene, broker):
     compared = [pair for pair in cases.values() if pair.untouched]
     halved = [pair for pair in cases.values() if pair.expectation in (Expectation.KEPT, Expectation.CHANGED)]
     return Experiment(
-        References(pool, scene, broker, _NEW, [pair.new for pair in compared], WHOLE),
-        References(pool, scene, broker, _NEW, [pair.new for pair in halved], SECOND_HALF),
+        References(pool, scene, broker, _OLD, [pair.new for pair in compared], WHOLE),
+        References(pool, scene, broker, _OLD, [pair.new for pair in halved], SECOND_HALF),
         {case: pool.submit(run_trial, scene, broker, case[0], pair) for case, pair in cases.items()},
     )
 

@@ -4,12 +4,15 @@ Many scripts share a query, and a job is slow to start. So each query runs once,
 """
 
 import re
+import threading
 from dataclasses import replace
 
 from tests.e2e.upgrades.trials import Pipeline
 from tests.support.edits.scripts import Script, Sink, View
 
 _QUERIES_IN_A_JOB = 16
+_ONE_START = threading.Lock()
+"""These scripts are slow to plan, and each that had to wait would get a cold Kernel of its own."""
 
 
 def _alone(script, insert):
@@ -33,7 +36,8 @@ def _run(scene, broker, cluster, queries, span):
     with Pipeline(scene, broker, cluster, [script]) as pipeline:
         pipeline.feed(span)
         pipeline.save(script)
-        scene.client.start(pipeline.name)
+        with _ONE_START:
+            pipeline.start()
         pipeline.catch_up(script)
     return {query: pipeline.rows(insert) for query, insert in zip(queries, script.inserts, strict=True)}
 

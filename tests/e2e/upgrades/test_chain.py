@@ -49,7 +49,7 @@ def test_rows_are_exact_after_edits_a_recovery_and_a_rollback(pool, scene, broke
             pipeline.catch_up(script)
 
         pipeline.save(ORIGINAL)
-        go_on(ORIGINAL, scene.client.start(pipeline.name))
+        go_on(ORIGINAL, pipeline.start())
         pipeline.save(REORDERED)
         go_on(REORDERED, pipeline.restart())
         pipeline.save(EXTENDED, parallelism=2)

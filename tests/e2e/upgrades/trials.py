@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import threading
 import uuid
 from dataclasses import dataclass, field
 
@@ -17,6 +18,8 @@ from tests.support.waiting import wait_for
 # A restart would write rows twice to the sinks that have no transactions, so a failure has to show as one.
 _CONFIG = NO_RESTARTS | {"execution.checkpointing.interval": "3s"}
 _TIMEOUT_S = 240
+# When calls queue, Sloth starts more Kernels, which on two cores only makes the queue longer.
+_PLANNING = threading.Semaphore(4)
 
 
 class Pipeline:
@@ -48,14 +51,23 @@ class Pipeline:
         self.scene.save(self.name, sql=script.text(self.places), config=config, **self._spec, **spec)
 
     def plan(self, version):
-        answer = self.scene.stack.http.get(
-            self.scene.path(self.name, "/upgrade-plan"), params={"version": version}
-        )
+        def answered():
+            with _PLANNING:
+                answer = self.scene.stack.http.get(path, params={"version": version})
+            return None if answer.status_code == 503 else answer  # The Kernel is still starting.
+
+        path = self.scene.path(self.name, "/upgrade-plan")
+        answer = wait_for(answered, _TIMEOUT_S, f"the upgrade plan of {self.name}")
         assert answer.is_success, answer.text
         return UpgradePlan.model_validate(answer.json())
 
+    def start(self):
+        with _PLANNING:
+            return self.client.start(self.name)
+
     def restart(self, **options):
-        return self.client.restart(self.name, check=False, timeout_s=_TIMEOUT_S, **options)
+        with _PLANNING:
+            return self.client.restart(self.name, check=False, timeout_s=_TIMEOUT_S, **options)
 
     def feed(self, span):
         self.broker.feed(self.places, self._sources, span)
@@ -95,7 +107,7 @@ def run_trial(scene, broker, cluster, pair):
     with Pipeline(scene, broker, cluster, [pair.old, pair.new]) as pipeline:
         pipeline.feed(FIRST_HALF)
         pipeline.save(pair.old, **pair.old_spec)
-        old_run = scene.client.start(pipeline.name).run_id
+        old_run = pipeline.start().run_id
         pipeline.catch_up(pair.old)
         changelogs = [each for each in pair.new.inserts if each.sink in (Sink.CHANGELOG, Sink.TRANSACTIONS)]
         cuts = {insert: broker.end(pipeline.places, insert) for insert in changelogs}
