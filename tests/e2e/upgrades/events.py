@@ -43,8 +43,9 @@ def _orders(dice):
         yield _event(
             n, n, id=n, customer=who, product=what, qty=dice.randint(1, 9), price=dice.randint(1, 99)
         )
+    # They have no new key, whose first row Flink 1 would write at once and Flink 2 only at a later watermark.
     for n in range(PARTITIONS):
-        yield _event(_CLOSING_S + n, n, id=_CLOSING_S + n, customer="zed", product="end", qty=1, price=50)
+        yield _event(_CLOSING_S + n, n, id=_CLOSING_S + n, customer=who, product=what, qty=1, price=50)
 
 
 def _payments(dice, orders):
