@@ -49,7 +49,8 @@ _AGGREGATES = [
 
 _WINDOWS = [
     _edit("tumble-size", q.TUMBLE, {"'20'": "'30'"}),
-    _edit("tumble-offset", q.TUMBLE, {"'20' SECOND": "'20' SECOND, INTERVAL '5' SECOND"}),
+    # With an offset, Flink itself loses rows of this input, other ones in each run. So the edit takes it away.
+    changed("tumble-offset", q.TUMBLE.edit({"'20' SECOND": "'20' SECOND, INTERVAL '5' SECOND"}), q.TUMBLE),
     _edit("hop-slide", q.HOP, {"'10'": "'15'"}),
     _edit("hop-to-cumulate", q.HOP, {"HOP": "CUMULATE"}),
     _edit("session-gap", q.SESSION, {"'6'": "'3'"}),
