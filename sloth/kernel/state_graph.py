@@ -41,10 +41,10 @@ def plan_for_state(
 
     pipeline, topology = planned([])
     old = earlier.topology if earlier and earlier.topology and earlier.topology.is_seen else None
-    if old and topology:
-        for filters in worth_trying(old, topology):
+    if old and (plain := topology):
+        for filters in worth_trying(old, plain):
             with suppress(JavaError):  # Flink needs some filters to plan at all, as that of a top-N.
-                if (tried := planned(filters))[1] and disturbs_less(old, tried[1], topology):
+                if (tried := planned(filters))[1] and disturbs_less(old, tried[1], plain):
                     pipeline, topology = tried
                     break
     elif old and old.late_filters:
