@@ -1,5 +1,7 @@
 """What a new plan does to the state of an old one, and how the state that is kept gets to its operators."""
 
+from collections.abc import Iterator
+
 from pydantic import BaseModel
 
 from sloth.api.upgrades import Fate, Note, OperatorPlan, Verdict
@@ -34,19 +36,20 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
         return _unseen(earlier, new)
     rules = Rules(earlier, old, new)
     matching = match(rules)
-    operators = _fates(old, new, matching, earlier.keeps_uncertain)
-    is_lost = any(each.state in (Fate.DROPPED, Fate.CHANGED) and not each.uncertain for each in operators)
-    is_unsure = any(each.uncertain for each in operators)
     kept = {
         key: before
         for key, before in matching.same.items()
         if earlier.keeps_uncertain or key not in matching.doubts
     }
     is_exact = not (old.has_stand_ins or new.has_stand_ins)
-    # Another Flink or connector may have left a part out, and only the cluster will say so.
-    may_drop = (
-        is_lost or (is_unsure and not earlier.keeps_uncertain) or not is_exact or _leaves_parts(new, kept)
+    # Another Flink has other classes, of which only the cluster can say whether they had state.
+    parts_gone = list(_parts_gone(new, kept)) if is_exact else []
+    operators = _fates(old, new, matching, earlier.keeps_uncertain) + (
+        parts_gone if earlier.is_same_flink else []
     )
+    is_lost = any(each.state in (Fate.DROPPED, Fate.CHANGED) and not each.uncertain for each in operators)
+    is_unsure = any(each.uncertain for each in operators)
+    may_drop = is_lost or (is_unsure and not earlier.keeps_uncertain) or not is_exact or bool(parts_gone)
     stateful = [each for each in new.operators if each.key in kept and each.has_state]
     salts = _salts(old, new, kept, salt)
     handover = Handover(
@@ -144,13 +147,15 @@ def _earlier_parts(old: Operator, new: Operator) -> dict[str, Part]:
     return {name: part for name, part in found.items() if part}
 
 
-def _leaves_parts(new: Topology, kept: dict[str, Operator]) -> bool:
+def _parts_gone(new: Topology, kept: dict[str, Operator]) -> Iterator[OperatorPlan]:
+    """As when a sink no longer compacts its files."""
     for operator in new.operators:
         if before := kept.get(operator.key):
             taken = _earlier_parts(before, operator).values()
-            if any(part.has_state and part not in taken for part in before.parts.values()):
-                return True
-    return False
+            if gone := [name for name, part in before.parts.items() if part.has_state and part not in taken]:
+                why = "The connector no longer has these operators. The line is in the old script."
+                name = f"{name_of(before)} ({', '.join(gone)})"
+                yield OperatorPlan(name=name, line=before.line, state=Fate.DROPPED, why=why)
 
 
 def _salts(old: Topology, new: Topology, kept: dict[str, Operator], salt: str) -> dict[str, str]:

@@ -83,16 +83,7 @@ def accept(
     planned: Planned,
     user: str | None,
 ) -> Accepted:
-    if (
-        plan.request.from_time
-        and planned.topology
-        and planned.topology.is_seen
-        and not planned.topology.reads_kafka
-    ):
-        detail = (
-            "from_time moves Kafka sources, and this script reads none. To start afresh, pass restore=none."
-        )
-        raise Refused(Code.INVALID_REQUEST, detail)
+    _require_kafka_to_replay(plan, planned.topology)
     if state.earlier is None:
         return Accepted(planned, state.restore)
     comparison = planned.comparison or compare(state.earlier, None)
@@ -112,6 +103,14 @@ def accept(
     return Accepted(
         planned.model_copy(update={"comparison": comparison}), restore, upgrade if is_news else None
     )
+
+
+def _require_kafka_to_replay(plan: Plan, topology: Topology | None) -> None:
+    if plan.request.from_time and topology and topology.is_seen and not topology.reads_kafka:
+        detail = (
+            "from_time moves Kafka sources, and this script reads none. To start afresh, pass restore=none."
+        )
+        raise Refused(Code.INVALID_REQUEST, detail)
 
 
 def _require_in_snapshot(kernel: Kernel, path: str, comparison: Comparison, user: str | None) -> None:

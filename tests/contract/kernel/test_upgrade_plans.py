@@ -228,6 +228,16 @@ def test_a_table_that_is_now_read_twice_is_not_read_again_unannounced(upgrades):
     )
 
 
+def test_the_operators_that_a_sink_no_longer_has_are_listed(upgrades):
+    def sql(compacts):
+        return f"""{kafka()} CREATE TABLE files (item STRING) WITH ('connector' = 'filesystem', 'path' = '/items',
+          'format' = 'csv', 'auto-compaction' = '{compacts}'); INSERT INTO files SELECT item FROM orders"""
+
+    found = upgrades.compared(sql("true"), sql("false"))
+
+    assert (found.verdict, "Compact" in found.operators[-1].name) == ("loses_state", True)
+
+
 def test_columns_that_swap_places_in_a_csv_table_are_other_columns(upgrades):
     swapped = FILES.replace("qty INT, price INT", "price INT, qty INT")
 
