@@ -75,6 +75,7 @@ def test_a_replay_that_fails_before_its_first_checkpoint_is_recovered_from_the_s
     numbers.folder.unlink()
 
     assert scene.recovered(name, run).run.from_time == time
-    wait_for(lambda: len(list(numbers.folder.glob(".part-*"))) >= 2, 120, "the rows to be written")
+    # Flink 2 writes CSV to one file until a checkpoint. Both rows were in the topic, so they come in one fetch.
+    wait_for(lambda: list(numbers.folder.glob(".part-*")), 120, "the rows to be written")
     scene.client.stop(name)
     assert figures(numbers.folder) == [(3, 3), (4, 7)]
