@@ -1,5 +1,7 @@
 """The old script runs on half the input and the new one on the rest. The rows show whether the plan told the truth."""
 
+import json
+
 import pytest
 
 from tests.e2e.upgrades.broker import added
@@ -61,6 +63,9 @@ def test_an_addition_keeps_all_state_and_is_noted(experiment, pair, trial):
     assert (trial.plan.verdict, trial.plan.needs_acceptance) == ("keeps_state", False), explained(trial)
     assert fates(trial.plan) <= {"kept", "new"}, explained(trial)
     assert trial.plan.notes, explained(trial)
+    if pair.passes:
+        later = [json.loads(row) for row in trial.rows_after[pair.new.inserts[0].name]]
+        assert later and all(map(pair.passes, later)), explained(trial)
 
 
 @pairs(Expectation.DROPPED)

@@ -1,12 +1,20 @@
 """Edits after which all the state that is still needed means what it meant."""
 
 from tests.support.edits import queries as q
-from tests.support.edits.scripts import Sink, View, dropped, kept, noted
+from tests.support.edits.scripts import Insert, Sink, View, dropped, kept, noted
 
 _ONE, _TWO = {"parallelism": 1}, {"parallelism": 2}
 _TOTALS_ONCE, _PEAKS_ONCE = q.TOTALS.into(Sink.TRANSACTIONS), q.PEAKS.into(Sink.TRANSACTIONS)
 _TUMBLE_FILES, _HOP_FILES = q.TUMBLE.into(Sink.FILES), q.HOP.into(Sink.FILES)
 _JOIN_UPSERTS = q.LEFT_JOIN.into(Sink.UPSERT, key="order_id")
+_BASKETS = Insert(
+    "baskets",
+    "customer STRING, size INT, n BIGINT",
+    "SELECT customer, size, COUNT(*) FROM (SELECT customer, MOD(qty, 2) AS size FROM orders) GROUP BY customer, size",
+)
+_FUNDED = Insert(
+    "funded", "id INT, balance INT", "SELECT o.id, a.balance FROM orders o JOIN accounts a ON o.qty = a.id"
+)
 
 _REWORDED = [
     kept(
@@ -185,11 +193,30 @@ _ADDED = [
             q.COPY,
         ],
     ),
-    # The planner moves this one in front of the join.
+    # Flink would move each of these four before the stateful step.
     noted(
         "add-filter-after-join",
         [q.JOIN, q.COPY],
         [q.JOIN.written_as(f"{q.JOIN.query} WHERE p.amount > 30"), q.COPY],
+        passes=lambda row: row["amount"] > 30,
+    ),
+    noted(
+        "add-filter-after-left-join",
+        [q.LEFT_JOIN, q.COPY],
+        [q.LEFT_JOIN.written_as(f"{q.LEFT_JOIN.query} WHERE p.amount > 30"), q.COPY],
+        passes=lambda row: row["amount"] > 30,
+    ),
+    noted(
+        "add-filter-on-one-of-two-keys",
+        [_BASKETS, q.COPY],
+        [_BASKETS.written_as(f"{_BASKETS.query} HAVING size = 1"), q.COPY],
+        passes=lambda row: row["size"] == 1,
+    ),
+    noted(
+        "add-filter-after-join-of-changelogs",
+        [_FUNDED, q.COPY],
+        [_FUNDED.written_as(f"{_FUNDED.query} WHERE a.balance > 40"), q.COPY],
+        passes=lambda row: row["balance"] > 40,
     ),
     noted(
         "add-filter-on-appended-rows",

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from string import Template
@@ -179,6 +180,8 @@ class Pair:
     new_spec: dict = field(default_factory=dict)
     starts_empty: bool = True
     """Of a `changed` pair: all the state behind its edited INSERTs is lost, so that they go on as a new job would."""
+    passes: Callable[[dict], bool] | None = None
+    """Of a new filter in the first INSERT: what holds for each row that is written after the upgrade."""
 
     @property
     def untouched(self):
