@@ -79,7 +79,13 @@ class Broker:
         """Flink commits offsets when a checkpoint is complete, and by then the sinks have all that came before."""
         asked = ConsumerGroupTopicPartitions(places.outputs, [TopicPartition(*each) for each in ends])
         (answer,) = self._admin.list_consumer_group_offsets([asked]).values()
-        committed = answer.result(_TIMEOUT_S).topic_partitions
+        try:
+            committed = answer.result(_TIMEOUT_S).topic_partitions
+        except KafkaException as error:
+            # A new broker makes its topic of offsets when it is first asked.
+            if "COORDINATOR" in error.args[0].name():
+                return False
+            raise
         return all(max(each.offset, 0) == ends[each.topic, each.partition] for each in committed)
 
     def _ends(self, partitions, isolation=IsolationLevel.READ_UNCOMMITTED):
