@@ -9,9 +9,12 @@ from tests.support.jars import jar_of
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair.name)
 def test_the_plan_says_what_an_edit_means(upgrades, pair):
-    found = upgrades.compared(
-        pair.old.text(Places()), pair.new.text(Places()), pair.old_spec, **pair.new_spec
+    # Flink 2.3 would otherwise ask for a clause that the others do not know.
+    old, new = (
+        f"SET 'table.exec.sink.require-on-conflict' = 'false'; {each.text(Places())}"
+        for each in (pair.old, pair.new)
     )
+    found = upgrades.compared(old, new, pair.old_spec, **pair.new_spec)
     states = {operator.state for operator in found.operators}
     if pair.expectation is Expectation.CHANGED:
         assert (found.verdict, "changed" in states) == ("loses_state", True), found.operators
@@ -170,7 +173,9 @@ def test_a_filter_after_the_last_stateful_step_stays_there_through_later_runs(up
 
 
 def test_a_filter_on_the_key_of_a_shared_aggregate_leaves_it_shared(upgrades):
-    found = upgrades.compared(script(TOTALS, TOTALS), script(TOTALS, f"{TOTALS} HAVING item > 'k'"))
+    sold = f"{TOTALS} HAVING SUM(qty) > 0"
+
+    found = upgrades.compared(script(sold, sold), script(sold, f"{sold} AND item > 'k'"))
 
     assert fates(found) == {"Source orders": "kept", SUM: "kept"}
 

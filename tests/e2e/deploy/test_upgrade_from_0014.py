@@ -114,7 +114,7 @@ def assert_edits_are_judged(scene):
         )
         return scene.client.restart("totals", **options)
 
-    assert restart({"sums": "MAX(two)", "peaks": "SUM(two)"}, check=False).error.code == "state_incompatible"
+    assert restart({"sums": "SUM(n)", "peaks": "MAX(two)"}, check=False).error.code == "state_incompatible"
     restart({"peaks": "MIN(two)", "sums": "SUM(two)"}, allow_dropped_state=True)
     commits_more(scene.folder / "sums")
     scene.client.stop("totals")
