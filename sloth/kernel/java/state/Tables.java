@@ -24,7 +24,7 @@ final class Tables {
     /** These formats find a column by its place. */
     private static final String POSITIONAL = "csv|raw|avro";
 
-    /** The options that say where it is. sloth/flink/state/matching.py compares them under the name "address". */
+    /** The options that say where it is. sloth/flink/state/objections.py compares them under the name "address". */
     private static final String ADDRESS = "(.*[.-])?(servers|url|uri|hosts?|hostname|port|endpoint|quorum|(fe)?nodes|masters)";
 
     private final Object spec;
