@@ -1,0 +1,19 @@
+"""What tests need from outside. A cluster's network has no route out, so it is fetched before they enter."""
+
+from sloth.toolchain import DEFAULT_FLINK, Toolchain
+from tests.support.kubernetes.flink_image import flink_tarball
+from tests.support.kubernetes.programs import kubernetes_bin
+from tests.support.services import CACHE_DIR
+
+FLINK_VERSIONS = (DEFAULT_FLINK, "1.20.5")
+
+
+def prefetch():
+    """Runs before every command, so each step must be quick once its result is in the cache."""
+    toolchain = Toolchain(CACHE_DIR, show_progress=True)
+    kubernetes_bin()
+    toolchain.java_home()
+    toolchain.redis_server()
+    for version in FLINK_VERSIONS:
+        toolchain.flink_home(version)
+        flink_tarball(version)
