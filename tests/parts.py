@@ -18,6 +18,8 @@ TESTS = Path(__file__).parent
 # A part waits for much of its time, so two keep two cores busy. More would only bring deadlines nearer.
 _AT_ONCE = 2
 _SLOWEST_SHOWN = 30
+_PREFIXES = {"kubernetes": [sys.executable, "-m", "tests.support.kubernetes", "run", "--"]}
+"""What goes before the command of a part that runs in a network of its own."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ TIERS = {
             "warm-pool": ["e2e/jobs/test_warm_pool.py", "e2e/jobs/test_prewarmed_upgrade.py"],
             "kerberos": ["e2e/company_yarn"],
             "failover": ["e2e/company_yarn/test_failover.py", "e2e/company_yarn/test_hadoop_users.py"],
+            "kubernetes": ["e2e/kubernetes"],
             "alerts": ["e2e/features/alerts"],
             "logs": ["e2e/features/logs"],
             "metrics": ["e2e/features/metrics"],
@@ -143,7 +146,8 @@ def main(name, part="", *arguments):
     tier = TIERS[name]
     if part in tier.parts:
         slowest = f"--durations={_SLOWEST_SHOWN}"
-        return subprocess.call(pytest_command(tier, slowest, *tier.files(part), *arguments))
+        command = pytest_command(tier, slowest, *tier.files(part), *arguments)
+        return subprocess.call([*_PREFIXES.get(part, []), *command])
     if not part and arguments:
         return subprocess.call(pytest_command(tier, *arguments))
     if not part and name != "test-long":
