@@ -6,25 +6,31 @@ from pydantic import BaseModel
 
 from sloth.flink.sql.placeholders import Values, fill_text, secret_names, unresolved
 from sloth.flink.sql.script import tokens_of
+from sloth.flink.sql.substitution import secrets_in_expressions
 
 
 class SecretPlaces(BaseModel):
     options: dict[str, str] = {}
     literals: dict[str, str] = {}
     plain: list[str] = []
+    names: dict[str, list[str]] = {}
+    used: list[str] = []
 
 
 def secret_places(statements: Iterable[str], values: Values) -> SecretPlaces:
     """`statements` are as written."""
-    found, plain = SecretPlaces(), set()
+    written = list(statements) if values.secrets else []
+    found, plain = SecretPlaces(used=secrets_in_expressions(*written)), set()
     hidden = Values(values.variables, unresolved(values.secrets))
-    for key, text in (each for sql in (statements if values.secrets else ()) for each in _literals(sql)):
+    for key, text in (each for sql in written for each in _literals(sql)):
         if not secret_names(text):
             plain |= set() if key else {fill_text(text, values)}
         elif key:
             found.options[f"{fill_text(key, values)}={fill_text(text, values)}"] = fill_text(text, hidden)
         else:
-            found.literals[fill_text(text, values)] = fill_text(text, hidden)
+            filled = fill_text(text, values)
+            found.literals[filled] = fill_text(text, hidden)
+            found.names.setdefault(filled, []).extend(secret_names(text))
     found.plain = sorted(plain) if found.literals else []
     return found
 

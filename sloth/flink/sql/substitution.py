@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from sloth.base.errors import Refused
-from sloth.flink.sql.placeholders import PLACEHOLDER, SECRET, Values
+from sloth.flink.sql.placeholders import PLACEHOLDER, SECRET, Values, secret_names
 from sloth.flink.sql.script import Mistake, Statement, StatementKind, offset_of, split_script, tokens_of
+
+_OPTION = re.compile(r"(?<=[(,])'='(?=[,)])")
+"""`'key' = 'value'` as an item of a list, in a text with one character for each token."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,20 @@ def placeholders_of(*scripts: str) -> list[str]:
     statements = [each for script in scripts if "${" in script for each in _statements(script)]
     in_sets = [each.value for each in statements if each.value]
     return in_sets + [found[0] for each in statements for found, _ in _placeholders_in(each.text)]
+
+
+def secrets_in_expressions(*scripts: str) -> list[str]:
+    """The names of those that are anywhere but in a SET, or in the options of a table, a catalog or a hint."""
+    statements = [each for script in scripts if "${" in script for each in _statements(script)]
+    queries = (each.text for each in statements if each.kind is not StatementKind.SET)
+    return secret_names(*(literal for sql in queries for literal in _literals_outside_options(sql)))
+
+
+def _literals_outside_options(sql: str) -> Iterator[str]:
+    tokens = [token[0] for token in tokens_of(sql)]
+    shapes = "".join(each[0] if each[0] in "'=(,)" else "x" for each in tokens)
+    options = {at for found in _OPTION.finditer(shapes) for at in range(*found.span())}
+    return (each for at, each in enumerate(tokens) if each.endswith("'") and at not in options)
 
 
 def _statements(script: str) -> list[Statement]:

@@ -23,6 +23,10 @@ class Comparison(BaseModel):
     can_replay: bool = False
     goes_by_shape: bool = False
     """The cluster would restore an edited script's state by Flink's own ids, whatever it means."""
+    replaced_secrets: list[str] = []
+    """Those that put some state in doubt."""
+    has_unplaced_secrets: bool = False
+    """Sloth cannot tell which state that is, and so cannot drop it."""
     may_drop: bool
     """Whether `allow_dropped_state` reaches Flink, which would take it as leave to drop anything."""
     guessed_ids: list[tuple[str, list[str]]] = []
@@ -63,6 +67,7 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
         late_filters=new.late_filters,
         required=[*(each.key for each in stateful), *salts] if may_drop and earlier.allows_drops else [],
     )
+    doubted = [each for each in new.operators if each.key in matching.doubts and each.has_state]
     verdict = Verdict.UNKNOWN if is_unsure or not earlier.is_same_flink else Verdict.KEEPS_STATE
     return Comparison(
         verdict=Verdict.LOSES_STATE if is_lost else verdict,
@@ -70,6 +75,7 @@ def compare(earlier: Earlier, new: Topology | None, salt: str = "") -> Compariso
         operators=operators,
         notes=notes_on(rules, matching),
         can_replay=new.reads_kafka,
+        replaced_secrets=sorted({name for each in doubted for name in rules.replaced_secrets(each)}),
         handover=handover,
         may_drop=may_drop,
         guessed_ids=_guessed(stateful, handover) if old.is_reconstructed and is_exact else [],
@@ -98,17 +104,28 @@ def _unseen(earlier: Earlier, new: Topology | None) -> Comparison:
         late_filters=old.late_filters if old else [],
         salts={each.key: each.salt for each in recorded if each.salt},
     )
-    is_same = earlier.is_same_script and earlier.is_same_flink and earlier.is_same_otherwise
+    secrets = _secrets_in_doubt(earlier, new)
+    is_same = earlier.is_same_script and earlier.is_same_flink and earlier.is_same_otherwise and not secrets
     stateful = [each for each in new.operators if each.has_state] if new and is_same else []
     return Comparison(
         verdict=Verdict.KEEPS_STATE if is_same else Verdict.UNKNOWN,
-        needs_acceptance=not earlier.is_same_script or earlier.may_have_other_functions,
+        needs_acceptance=not earlier.is_same_script or earlier.may_have_other_functions or bool(secrets),
         operators=[_fate(each, Fate.KEPT, why_kept(each)) for each in stateful],
         handover=handover,
+        replaced_secrets=secrets,
+        has_unplaced_secrets=bool(secrets),
         goes_by_shape=not (has_uids or earlier.is_same_script),
         may_drop=True,
         guessed_ids=_guessed(stateful, handover) if new and not (has_uids or new.has_stand_ins) else [],
     )
+
+
+def _secrets_in_doubt(earlier: Earlier, new: Topology | None) -> list[str]:
+    """Without a plan, any expression may be one that state depends on."""
+    if new is None:
+        return earlier.replaced_secrets
+    used = {name for operator in new.operators if operator.has_state for name in operator.secrets}
+    return [name for name in earlier.replaced_secrets if name in used]
 
 
 def _fates(old: Topology, new: Topology, matching: Matching, keeps_uncertain: bool) -> list[OperatorPlan]:

@@ -16,6 +16,8 @@ class Earlier(BaseModel):
     is_same_otherwise: bool = True
     """In its libraries, its connectors, its options and its size."""
     may_have_other_functions: bool = False
+    replaced_secrets: list[str] = []
+    """The names of the secrets in expressions that are not known to have the values which that run had."""
     keeps_uncertain: bool = False
     allows_drops: bool = False
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Operator, Phrase, Role, Topology
-from sloth.flink.state.words import change_of, difference
+from sloth.flink.state.words import change_of, difference, replacement_of
 
 P = TypeVar("P", bound=Phrase)
 
@@ -49,6 +49,8 @@ class Rules:
 
     def doubt(self, old: Operator, new: Operator) -> str | None:
         """Why its state may mean something else, though nothing shows that it does."""
+        if names := self.replaced_secrets(new):
+            return f"{replacement_of(names)}, and Sloth cannot tell whether the results are the same."
         if new.role in (Role.SOURCE, Role.SINK):
             if old.topics != new.topics:
                 return (
@@ -61,6 +63,9 @@ class Rules:
             cause = self.unseen_change(old, new) or (self.earlier.is_edited and self.zone_change(new))
             return f"{cause}, and Sloth cannot tell whether the results are the same." if cause else None
         return None
+
+    def replaced_secrets(self, new: Operator) -> list[str]:
+        return [name for name in new.secrets if name in self.earlier.replaced_secrets]
 
     def unseen_change(self, old: Operator, new: Operator) -> str | None:
         """Of something that it depends on, and that is not in the plan."""

@@ -60,6 +60,8 @@ class Operator(BaseModel):
     reads_changelog: bool = False
     functions: list[str] = []
     """The classes of the user's functions between its inputs and itself, and in itself."""
+    secrets: list[str] = []
+    """The names of those in the expressions that its state depends on, back to the tables."""
     uses_time_zone: bool = False
     ttls_ms: list[int] = []
     """Of each of its states. Zero is for ever."""
@@ -92,6 +94,8 @@ class Topology(BaseModel):
     """Each comes after its inputs."""
     code: dict[str, str] = {}
     """A digest of each function's class and of what that uses."""
+    secret_digests: dict[str, str] = Field(default={}, repr=False)
+    """By name, a keyed digest of each secret in an expression. The Server adds them, and no Kernel gets them."""
     time_zone: str = "UTC"
     names_its_zone: bool = True
     """Otherwise that is the Server's, and the cluster may have had another."""

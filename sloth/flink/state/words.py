@@ -1,6 +1,6 @@
 """What an upgrade plan calls an operator, and how it says what differs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sloth.flink.state.topology import Operator, Phrase, Role
 
@@ -84,3 +84,9 @@ def change_of(added: Iterable[Phrase], removed: Iterable[Phrase]) -> str:
     if now and before:
         return f"has changed from {before} to {now}"
     return f"now includes {now}" if now else f"no longer includes {before}"
+
+
+def replacement_of(secrets: Sequence[str]) -> str:
+    if len(secrets) == 1:
+        return f"The secret {secrets[0]} has been replaced"
+    return f"The secrets {', '.join(secrets[:-1])} and {secrets[-1]} have been replaced"

@@ -297,21 +297,82 @@ def test_a_time_to_live_can_be_turned_on_only_since_flink_2_2(upgrades):
     assert fates(found)[SUM] == ("changed" if upgrades.flink.startswith("1.") else "kept")
 
 
+def after_new_secrets(upgrades, sql, *replaced):
+    """The old topology, and the new plan."""
+    secrets = {"key": "hunter", "other": "fisher", "broker": "127.0.0.1:9", "id": "orders"}
+    others = {"key": "gatherer", "other": "farmer", "broker": "127.0.0.1:7", "id": "sales"}
+    old = upgrades.planned(sql, secrets=secrets).topology
+    secrets |= {name: others[name] for name in replaced}
+    return old, upgrades.after(old, sql, secrets=secrets, replaced=replaced)
+
+
 @pytest.mark.parametrize(
     "expression", ["'${secret:key}'", "'x' || '${secret:key}'", "TO_BASE64('${secret:key}')"]
 )
-def test_a_new_value_of_a_secret_changes_nothing_and_shows_nowhere(upgrades, expression):
+def test_a_new_value_of_a_secret_changes_no_uid_and_shows_nowhere(upgrades, expression):
     query = TOTALS.replace("GROUP", f"WHERE shop <> {expression} AND item <> 'orders' GROUP")
     sql = script(
         query, source=kafka(servers="${secret:broker}", options=", 'properties.client.id' = '${secret:id}'")
     )
 
-    old = upgrades.planned(sql, secrets={"key": "hunter", "broker": "127.0.0.1:9", "id": "orders"}).topology
-    new = upgrades.after(old, sql, secrets={"key": "gatherer", "broker": "127.0.0.1:7", "id": "other"})
-
+    old, new = after_new_secrets(upgrades, sql, "broker", "id")
     assert (new.comparison.verdict, new.comparison.notes) == ("keeps_state", [])
     assert new.topology.model_dump() == old.model_dump()
     assert "item <> 'orders'" in old.model_dump_json()
+
+    assert upgrades.planned(sql, secrets={"key": "k", "broker": "127.0.0.1:7", "id": "i"}).topology == old
+    _, new = after_new_secrets(upgrades, sql, "key")
+    assert (new.comparison.verdict, fates(new.comparison)[SUM]) == ("unknown", "changed")
+    assert "gatherer" not in new.topology.model_dump_json() + new.comparison.model_dump_json()
+
+
+_SALTED = "MD5(CONCAT(item, '${secret:key}'))"
+_BY_SALTED = f"SELECT {_SALTED}, COUNT(*) FROM orders GROUP BY {_SALTED}"
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        (_BY_SALTED, 1),
+        (f"SELECT shop, COUNT(DISTINCT {_SALTED}) FROM orders GROUP BY shop", 1),
+        (f"SELECT 'all', MAX(n) FROM (SELECT {_SALTED}, COUNT(*) AS n FROM orders GROUP BY {_SALTED})", 2),
+        (f"SELECT k, qty FROM (SELECT {_SALTED} AS k FROM orders) JOIN orders ON k = shop", 1),
+        (
+            f"SELECT k, COUNT(*) FROM (SELECT {_SALTED} AS k FROM orders UNION ALL SELECT shop FROM orders) GROUP BY k",
+            1,
+        ),
+    ],
+    ids=["key", "argument", "step that follows", "join", "union"],
+)
+def test_state_that_depends_on_a_replaced_secret_is_in_doubt_and_no_other(upgrades, query, count):
+    _, new = after_new_secrets(upgrades, script(query, TOTALS), "key")
+    found = new.comparison
+
+    assert (found.verdict, found.needs_acceptance, found.replaced_secrets) == ("unknown", True, ["key"])
+    doubted = [each for each in found.operators if each.state != "kept"]
+    assert [(each.uncertain, "The secret key has" in each.why) for each in doubted] == count * [(True, True)]
+    assert fates(found)[SUM] == "kept"
+
+
+def test_state_that_is_dropped_for_a_replaced_secret_gets_another_uid(upgrades):
+    old, new = after_new_secrets(upgrades, script(_BY_SALTED), "key")
+
+    assert len(state_ids(old) - state_ids(new.topology)) == 1
+
+
+_MATCHES = """SELECT MD5(CONCAT(item, '${secret:other}')), n FROM orders MATCH_RECOGNIZE (PARTITION BY item ORDER BY ts
+  MEASURES B.qty AS n AFTER MATCH SKIP TO LAST B PATTERN (A B) DEFINE B AS B.qty > A.qty)"""
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["SELECT MD5(CONCAT(item, '${secret:other}')), SUM(qty) FROM orders GROUP BY item", _MATCHES],
+    ids=["aggregate", "pattern"],
+)
+def test_a_secret_after_the_last_stateful_step_may_be_replaced(upgrades, query):
+    _, new = after_new_secrets(upgrades, script(query, _BY_SALTED), "other")
+
+    assert (new.comparison.verdict, new.comparison.notes) == ("keeps_state", [])
 
 
 _BY_TEXT = "SELECT CAST(qty AS STRING), COUNT(*) FROM orders GROUP BY CAST(qty AS STRING)"

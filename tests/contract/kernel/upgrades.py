@@ -26,11 +26,12 @@ class Upgrades:
         run = prepare(program, "", libraries=[*self._kafka, *map(artifact, jars)], **fields)
         return self._kernel.call(PlanRun(run=run, earlier=earlier))
 
-    def after(self, topology, sql, keeps_uncertain=False, **fields):
+    def after(self, topology, sql, keeps_uncertain=False, replaced=(), **fields):
         earlier = Earlier(
             topology=topology,
             flink=release_of(self.flink),
             is_same_script=False,
+            replaced_secrets=replaced,
             keeps_uncertain=keeps_uncertain,
         )
         return self.planned(sql, earlier, **fields)

@@ -1,11 +1,13 @@
 """Puts a comparison into an upgrade plan, and decides whether a request has accepted what the plan says."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from sloth.api.actions import StartRequest
 from sloth.api.upgrades import Fate, OperatorPlan, UpgradePlan, Verdict
 from sloth.base.errors import Code, Refused
 from sloth.flink.state.comparison import Comparison
+from sloth.flink.state.words import replacement_of
 
 _NAMED = 3
 _EITHER = (
@@ -33,7 +35,7 @@ def plain_plan(verdict: Verdict, summary: str, version: int | None, from_version
 
 def require_accepted(found: Comparison, request: StartRequest, listed: UpgradePlan | None) -> None:
     """`listed` is what the same operation found before it stopped the job."""
-    is_accepted = request.allow_dropped_state and not found.goes_by_shape
+    is_accepted = request.allow_dropped_state and not (found.goes_by_shape or found.has_unplaced_secrets)
     is_accepted |= request.allow_unknown_state and found.verdict is Verdict.UNKNOWN
     if found.needs_acceptance and not is_accepted:
         raise Refused(Code.STATE_INCOMPATIBLE, f"{_losses(_lost(found.operators))}{_summary(found)}")
@@ -42,6 +44,17 @@ def require_accepted(found: Comparison, request: StartRequest, listed: UpgradePl
             Code.STATE_INCOMPATIBLE,
             f"The snapshot would also lose the state of {next(iter(more))}, which the upgrade plan had not listed. "
             "Read the plan again, and repeat the request.",
+        )
+
+
+def require_same_secrets(found: Comparison, unaccepted: Collection[str]) -> None:
+    """`unaccepted` are the secrets whose present values nobody has accepted, whatever flags the request has."""
+    if names := [name for name in found.replaced_secrets if name in unaccepted]:
+        way = "restore=none" if found.has_unplaced_secrets else "allow_dropped_state"
+        raise Refused(
+            Code.STATE_INCOMPATIBLE,
+            f"{replacement_of(names)}, and the job's state may depend on the old value. Set the old value again and "
+            f"start the job, or start it with allow_unknown_state to restore that state or {way} to go on without it.",
         )
 
 
@@ -75,6 +88,12 @@ def _summary(comparison: Comparison) -> str:
     if vouched := [operator for operator in comparison.operators if operator.uncertain]:
         return (
             f"The state of {_count(vouched)} is restored as asked, though Sloth cannot tell whether it fits."
+        )
+    if comparison.has_unplaced_secrets:
+        return (
+            f"{replacement_of(comparison.replaced_secrets)}, and Sloth cannot compare the two plans to tell which "
+            "state depends on the old value. To restore it all the same, pass allow_unknown_state. To start with "
+            "empty state, pass restore=none."
         )
     if comparison.needs_acceptance:
         return (

@@ -184,8 +184,8 @@ final class Formulas {
             String end = nullAs.equals("UNKNOWN") ? ")" : "; NULL is " + nullAs + ")";
             return Term.call("(" + Term.texts(ranges, ", ") + end, nullAs, ranges);
         }
-        return Term.constant(secrets.number(
-                value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : String.valueOf(value)));
+        return secrets.number(
+                value instanceof BigDecimal ? ((BigDecimal) value).toPlainString() : String.valueOf(value));
     }
 
     private Term range(Object range) {

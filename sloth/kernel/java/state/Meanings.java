@@ -166,6 +166,9 @@ final class Meanings {
 
     private void add(Object node, Operator operator, String meaning) {
         operator.meaning = meaning;
+        if (operator.role != Operator.Role.stateless && operator.role != Operator.Role.sink) {
+            operator.noteSecrets();
+        }
         operator.tables = operator.before.isEmpty()
                 ? Term.digest(meaning, operator.options.get("address"))
                 : Term.digest(operator.before.stream().map(input -> input.tables).collect(toList()));

@@ -69,6 +69,7 @@ final class Operator {
     public final Set<String> functions = new TreeSet<>();
     public boolean usesTimeZone;
     public final List<Long> ttlsMs = new ArrayList<>();
+    public final Set<String> secrets = new TreeSet<>();
     public final Map<String, String> lookups = new TreeMap<>();
     public final Map<String, String> options = new TreeMap<>();
     public final Set<String> topics = new TreeSet<>();
@@ -108,6 +109,14 @@ final class Operator {
         if (!rows.steps.isEmpty()) {
             aspects.put(side == 0 ? "input" : "input " + (side + 1), Term.list(rows.steps));
         }
+    }
+
+    /** Call this once it is described, and after its inputs. */
+    void noteSecrets() {
+        secrets.addAll(Term.secretsIn(aspects.values()));
+        secrets.addAll(Term.secretsIn(conditions));
+        filters.forEach(filter -> secrets.addAll(filter.term.secrets));
+        before.forEach(input -> secrets.addAll(input.secrets));
     }
 
     /** All that it computes, back to the tables. */

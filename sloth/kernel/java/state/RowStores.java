@@ -1,5 +1,6 @@
 package sloth.runner;
 
+import static java.util.Collections.emptySet;
 import static java.util.Collections.singletonList;
 import static java.util.stream.Collectors.toList;
 import static sloth.runner.Reflect.call;
@@ -245,7 +246,8 @@ final class RowStores {
     private void match(Object spec) {
         keyBy(get(get(spec, "partition"), "fields"));
         put("order", order(get(spec, "orderKeys")));
-        Term pattern = formulas.of(get(spec, "pattern"));
+        // A pattern's variables are texts that the script does not quote, but no secret can be in them.
+        Term pattern = formulas.of(get(spec, "pattern")).madeFrom(emptySet());
         put("pattern", pattern.called(written(get(spec, "pattern"))));
         List<Term> definitions = new ArrayList<>();
         new TreeMap<>(Reflect.<Map<String, Object>>get(spec, "patternDefinitions")).forEach((variable, condition) -> {
@@ -254,7 +256,7 @@ final class RowStores {
             definitions.add(Term.column(variable + " AS " + text, variable, term));
         });
         put("definitions", Term.list(definitions));
-        put("step after a match", formulas.of(get(spec, "after")));
+        put("step after a match", formulas.of(get(spec, "after")).madeFrom(emptySet()));
         Object within = get(spec, "interval");
         put("time limit", within == null ? Term.constant("none") : formulas.of(within));
 
@@ -281,7 +283,7 @@ final class RowStores {
 
     /** Flink's own description has every setting, and also names, so any edit of it counts as a change. */
     private void unknown() {
-        put("definition", Term.column("as the plan has it", secrets.within(get(node, "description"))));
+        put("definition", secrets.described("as the plan has it", get(node, "description")));
         for (String field : Reflect.fieldsOf(node)) {
             Object value = get(node, field);
             (value instanceof List ? (List<?>) value : singletonList(value)).forEach(formulas::noteFunctions);

@@ -4,9 +4,12 @@ import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.util.StringUtils;
@@ -22,23 +25,26 @@ final class Term {
     public final String text;
     /** Null if it is a column, or is otherwise not decided by its operands. */
     final List<Term> operands;
+    /** The names of the secrets that its value is made from. They are no part of the digest. */
+    final Set<String> secrets;
 
-    private Term(String digest, String text, List<Term> operands) {
+    private Term(String digest, String text, List<Term> operands, Set<String> secrets) {
         this.digest = digest;
         this.text = text.length() > MAX_TEXT ? text.substring(0, text.offsetByCodePoints(MAX_TEXT, -1)) + "…" : text;
         this.operands = operands;
+        this.secrets = secrets;
     }
 
     static Term column(String text, Object... identity) {
-        return new Term(digest(identity), text, null);
+        return new Term(digest(identity), text, null, secretsIn(Arrays.asList(identity)));
     }
 
     static Term constant(String text) {
-        return new Term(digest(text), text, Collections.emptyList());
+        return new Term(digest(text), text, Collections.emptyList(), Collections.emptySet());
     }
 
     static Term call(String text, String function, List<Term> operands) {
-        return new Term(digest(function, operands), text, operands);
+        return new Term(digest(function, operands), text, operands, secretsIn(operands));
     }
 
     static Term list(List<Term> terms) {
@@ -55,7 +61,24 @@ final class Term {
     }
 
     Term called(String other) {
-        return new Term(digest, other, operands);
+        return new Term(digest, other, operands, secrets);
+    }
+
+    Term madeFrom(Collection<String> names) {
+        return new Term(digest, text, operands, new TreeSet<>(names));
+    }
+
+    /** Of the terms among `parts`, which are what a digest takes. */
+    static Set<String> secretsIn(Collection<?> parts) {
+        Set<String> names = new TreeSet<>();
+        for (Object part : parts) {
+            if (part instanceof Term) {
+                names.addAll(((Term) part).secrets);
+            } else if (part instanceof Collection) {
+                names.addAll(secretsIn((Collection<?>) part));
+            }
+        }
+        return names;
     }
 
     /** With a word after it that is part of its meaning, such as DESC. */

@@ -9,7 +9,7 @@ from sloth.flink.causes import root_cause, sentence
 from sloth.flink.reserved_options import check_options
 from sloth.flink.sql.placeholders import Values, fill_text
 from sloth.flink.sql.script import Mistake, split_script
-from sloth.flink.sql.substitution import fill_statement
+from sloth.flink.sql.substitution import fill_statement, secrets_in_expressions
 
 VALUES = Values({"n": "1 +\n2", "odd": "it's `x` ${secret:p}"}, {"p": "p'; DROP"})
 
@@ -90,3 +90,12 @@ def test_secrets_that_overlap_both_go_and_a_short_one_only_as_a_word():
 )
 def test_the_password_inside_a_secret_is_masked_alone(value):
     assert masked("bad password p@ss-word", [value]) == f"bad password {MASK}"
+
+
+def test_secrets_in_expressions_are_told_from_those_in_options():
+    script = """SET 'a' = '${secret:set}';
+      CREATE TABLE t (k STRING, h AS MD5(k || '${secret:column}')) WITH ('a' = '${secret:a}', 'b' = '${secret:b}');
+      INSERT INTO s SELECT * FROM t /*+ OPTIONS('a' = '${secret:hint}') */ -- '${secret:comment}'
+      WHERE k || 'x' = '${secret:right}' OR k || '${secret:left}' = 'x'"""
+
+    assert secrets_in_expressions(script) == ["column", "left", "right"]

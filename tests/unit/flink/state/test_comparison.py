@@ -109,3 +109,26 @@ def test_leave_to_drop_state_never_lets_an_edit_restore_by_the_shape_of_the_grap
 
     require_accepted(found := compare(earlier(unseen), unseen), request, None)
     assert not found.handover.has_plain_ids
+
+
+def test_without_a_plan_the_state_behind_a_replaced_secret_can_be_restored_but_not_dropped():
+    unseen = Topology(operators=[], is_seen=False)
+    found = compare(earlier(unseen, is_same_script=True, replaced_secrets=["salt"]), unseen)
+
+    assert found.verdict == "unknown"
+    for request in (StartRequest(), StartRequest(allow_dropped_state=True)):
+        with pytest.raises(Refused, match=r"The secret salt has been replaced.*restore=none"):
+            require_accepted(found, request, None)
+    require_accepted(found, StartRequest(allow_unknown_state=True), None)
+
+
+def test_a_run_that_was_recorded_without_its_secrets_is_judged_by_the_new_plan():
+    salted = plan("SUM")
+    salted.operators[1].secrets = ["salt"]
+
+    for old in (plan("SUM"), None):
+        found = [
+            compare(earlier(old, is_same_script=True, replaced_secrets=[name]), salted)
+            for name in ("salt", "token")
+        ]
+        assert [each.verdict for each in found] == ["unknown", "keeps_state"]
