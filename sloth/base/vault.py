@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import hmac
 import os
 import secrets
+from datetime import UTC, datetime
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from filelock import FileLock
@@ -39,6 +41,11 @@ class Vault:
             return False
         return True
 
+    def digests(self, value: str) -> list[str]:
+        """One under each key, the present one first. Without the key, a guess cannot be tested against them."""
+        derived = (hmac.digest(key, b"sloth digests", "sha256") for key in self._keys())
+        return [hmac.digest(key, value.encode(), "sha256").hex() for key in derived]
+
     def _make_key(self) -> None:
         self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(f"{self._file}.lock", timeout=15):
@@ -52,12 +59,19 @@ class Vault:
 
     def _cipher(self) -> MultiFernet:
         """The first key encrypts, and each may decrypt."""
+        return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in self._keys()])
+
+    def _keys(self) -> list[bytes]:
         try:
             keys = self._given.get_secret_value() if self._given else self._file.read_text("utf-8")
         except OSError:
             raise _unreadable("has no key") from None
-        digests = (hashlib.sha256(key.strip().encode()).digest() for key in keys.split(","))
-        return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
+        return [hashlib.sha256(key.strip().encode()).digest() for key in keys.split(",")]
+
+
+def sealed_at(sealed: str) -> datetime:
+    """Rounded down to the second. A Fernet token has it in the clear, after its first byte."""
+    return datetime.fromtimestamp(int.from_bytes(base64.urlsafe_b64decode(sealed)[1:9]), UTC)
 
 
 def _unreadable(cause: str) -> Refused:

@@ -1,20 +1,30 @@
 """Lets a run restore only the state that means the same to it, and lose only what its request has accepted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from sqlalchemy import update
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from sloth.api.upgrades import UpgradePlan, Verdict
-from sloth.base.enums import StepKind
+from sloth.base.enums import Origin, StepKind
 from sloth.base.errors import Code, Refused
-from sloth.features.upgrades.logic.plans import require_accepted, upgrade_plan
-from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
+from sloth.features.upgrades.logic.plans import require_accepted, require_same_secrets, upgrade_plan
+from sloth.features.upgrades.service.writers import (
+    Writer,
+    described,
+    earlier_of,
+    expression_secrets,
+    with_secrets,
+    writer_for,
+    writer_of,
+)
 from sloth.flink.state.comparison import Comparison, compare
 from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.jobs.claims import Claim, Held, writing
+from sloth.jobs.projects.secret_digests import digests_of, set_since
 from sloth.jobs.spec.size import Size
-from sloth.jobs.store.job_tables import RunRow
+from sloth.jobs.store.job_tables import OperationRow, RunRow
 from sloth.kernel_client.messages import Planned, RestoreFrom
 from sloth.kernel_client.process import Kernel
 from sloth.kernel_client.state_messages import FindOperatorIds
@@ -40,6 +50,7 @@ class Accepted:
     planned: Planned
     restore: RestoreFrom | None
     upgrade: UpgradePlan | None = None
+    secret_digests: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def state_at(context: Context, claim: Claim, plan: Plan, path: str | None) -> State:
@@ -65,6 +76,9 @@ def state_after_stop(context: Context, claim: Claim, plan: Plan, held: Held) -> 
 
 
 def _state_of(context: Context, claim: Claim, plan: Plan, writer: Writer | None) -> State:
+    if writer and plan.values.secrets:
+        with context.stores.database.read() as session:
+            writer = with_secrets(session, context.stores.vault, plan.project, writer, plan.values.secrets)
     known = writer and described(context, writer, plan.version)
     if writer and known and known is not writer:
         # So that it is not planned again while the job is down.
@@ -84,11 +98,15 @@ def accept(
     user: str | None,
 ) -> Accepted:
     _require_kafka_to_replay(plan, planned.topology)
+    digests = _secret_digests(context, plan)
     if state.earlier is None:
-        return Accepted(planned, state.restore)
+        return Accepted(planned, state.restore, secret_digests=digests)
     comparison = planned.comparison or compare(state.earlier, None)
     upgrade = upgrade_plan(comparison, plan.version.number, state.from_version)
     try:
+        if names := comparison.replaced_secrets:
+            with context.stores.database.read() as session:
+                require_same_secrets(comparison, _unaccepted(session, context, claim, plan, names))
         require_accepted(comparison, plan.request, plan.listed)
     except Refused:
         with writing(context.stores, claim) as held:
@@ -101,8 +119,35 @@ def accept(
         _require_in_snapshot(kernel, restore.path, comparison, user)
     is_news = state.from_version != plan.version.number or upgrade.verdict is not Verdict.KEEPS_STATE
     return Accepted(
-        planned.model_copy(update={"comparison": comparison}), restore, upgrade if is_news else None
+        planned.model_copy(update={"comparison": comparison}), restore, upgrade if is_news else None, digests
     )
+
+
+def _secret_digests(context: Context, plan: Plan) -> dict[str, str]:
+    """Of the very values that the run is planned with."""
+    vault, values = context.stores.vault, plan.values.secrets
+    used = expression_secrets(plan.version) if values else []
+    return {name: digests_of(vault, plan.project, name, values[name])[0] for name in used if name in values}
+
+
+def _unaccepted(session: Session, context: Context, claim: Claim, plan: Plan, names: list[str]) -> list[str]:
+    """An acceptance holds for the values that the secrets had when it was given, and not for a rollback."""
+    operation = session.get_one(OperationRow, claim.operation_id)
+    if operation.rolling_back_from:
+        return names
+    if operation.origin is not Origin.RECOVERY:
+        return set_since(session, plan.project, names, operation.accepted_at)
+    # A recovery has the acceptance of the run that it replaces.
+    runs = select(RunRow).filter_by(job_id=claim.job_id, version=plan.version.number)
+    last = session.scalar(
+        runs.where(RunRow.started_at.is_not(None)).order_by(RunRow.position.desc()).limit(1)
+    )
+    if last is None:
+        return names
+    known = with_secrets(
+        session, context.stores.vault, plan.project, writer_for(session, last), plan.values.secrets
+    )
+    return list(known.replaced_secrets)
 
 
 def _require_kafka_to_replay(plan: Plan, topology: Topology | None) -> None:
@@ -132,7 +177,7 @@ def record(held: Held, plan: Plan, accepted: Accepted) -> None:
     run.restored_from, run.from_time = restore.path if restore else None, plan.from_time
     run.allow_dropped_state = bool(restore and restore.allow_dropped_state)
     run.allow_unknown_state = plan.request.allow_unknown_state
-    run.topology = topology
+    run.topology = topology and topology.model_copy(update={"secret_digests": accepted.secret_digests})
     if run.size and run.size.vertices and topology:
         run.size = _by_present_ids(run.size, topology)
     if accepted.upgrade and not (held.operation.upgrade_plan or held.operation.rolling_back_from):

@@ -16,6 +16,7 @@ from sloth.features.catalog.tables import TableRow, Use, VariableRow
 from sloth.flink.sql.placeholders import secret_names, variable_names
 from sloth.flink.sql.substitution import placeholders_of
 from sloth.jobs.projects.roles import Principal
+from sloth.jobs.projects.secret_digests import move_to_present_key
 from sloth.jobs.projects.secret_tables import SecretRow
 from sloth.jobs.spec.passwords import Passwords, refuse_masked_text
 from sloth.jobs.store.platform import get_project, lock_project
@@ -89,6 +90,10 @@ def put_secret(
     with context.stores.database.read() as session:
         require_shared_key(session, context.stores.vault)
     sealed = request.value and context.stores.vault.seal(request.value)
+    if sealed:
+        # Apart from the rest, so that it never waits for a run while it holds the project's lock.
+        with context.stores.database.write() as session:
+            move_to_present_key(session, context.stores.vault, project, name)
     with context.stores.database.write() as session:
         lock_project(session, project)
         old = session.get(SecretRow, (project, name))

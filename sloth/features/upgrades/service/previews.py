@@ -1,4 +1,4 @@
-"""The upgrade plans that people ask for. They change nothing, and read no secret."""
+"""The upgrade plans that people ask for. They change nothing, and give no secret to a Kernel."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,19 @@ from sloth.features.sql.public import fetch_for, in_turn, resolve_script, resolv
 from sloth.features.upgrades.logic.plans import plain_plan, upgrade_plan
 from sloth.features.upgrades.service.dry_runs import dry_run
 from sloth.features.upgrades.service.jars import jar_plan
-from sloth.features.upgrades.service.writers import Writer, described, earlier_of, writer_for, writer_of
+from sloth.features.upgrades.service.writers import (
+    Writer,
+    described,
+    earlier_of,
+    expression_secrets,
+    with_secrets,
+    writer_for,
+    writer_of,
+)
 from sloth.flink.state.comparison import compare
 from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
+from sloth.jobs.projects.secrets import revealed
 from sloth.jobs.spec.job import Pins
 from sloth.jobs.store.job_tables import JobRow, VersionRow
 from sloth.jobs.store.jobs import at_size, get_job, get_version, size_for
@@ -87,6 +96,12 @@ def _state_of(session: Session, job: JobRow, snapshot_id: str | None) -> _State:
     )
 
 
+def _with_present_secrets(context: Context, project: str, writer: Writer, version: VersionRow) -> Writer:
+    names, vault = expression_secrets(version), context.stores.vault
+    with context.stores.database.read() as session:
+        return with_secrets(session, vault, project, writer, revealed(session, vault, project, names))
+
+
 async def _preview(context: Context, version: VersionRow, state: _State, number: int | None) -> UpgradePlan:
     before = state.version_in(version.job_id)
     if version.spec.jar:
@@ -104,7 +119,8 @@ async def _preview(context: Context, version: VersionRow, state: _State, number:
             found = dry_run(context, version, nothing).comparison
             plan = plain_plan(Verdict.KEEPS_STATE, _NO_STATE, number, None)
             return plan.model_copy(update={"operators": found.operators if found else []})
-        earlier = earlier_of(state.writer and described(context, state.writer, version), version)
+        writer = state.writer and _with_present_secrets(context, script.project, state.writer, version)
+        earlier = earlier_of(writer and described(context, writer, version), version)
         found = dry_run(context, version, earlier, has_run=number == before).comparison
         return upgrade_plan(found or compare(earlier, None), number, before)
 

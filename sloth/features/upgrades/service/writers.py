@@ -1,5 +1,6 @@
 """Finds the run that wrote a snapshot, and what its operators were."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -8,13 +9,16 @@ from sqlalchemy.orm import Session
 
 from sloth.api.actions import StartRequest
 from sloth.base.errors import Refused
+from sloth.base.vault import Vault
 from sloth.features.upgrades.service.dry_runs import dry_run
 from sloth.flink.sql.script import words_of
+from sloth.flink.sql.substitution import secrets_in_expressions
 from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.flink.versions import release_of
 from sloth.jobs.logic.retention import plain_path
 from sloth.jobs.projects.grant_store import run_that_wrote
+from sloth.jobs.projects.secret_digests import replaced
 from sloth.jobs.store.job_tables import JobRow, RunRow, SnapshotRow, VersionRow
 from sloth.jobs.store.jobs import at_size
 from sloth.web.context import Context
@@ -26,6 +30,8 @@ class Writer:
     version: VersionRow
     """At the size that the run had."""
     topology: Topology | None
+    replaced_secrets: tuple[str, ...] = ()
+    """Known only after `with_secrets`."""
 
 
 def writer_for(session: Session, run: RunRow) -> Writer:
@@ -45,10 +51,27 @@ def writer_of(session: Session, job: JobRow, path: str) -> Writer | None:
     return None
 
 
+def expression_secrets(version: VersionRow) -> list[str]:
+    return secrets_in_expressions(version.spec.sql or "", *version.pins.tables.values())
+
+
+def with_secrets(
+    session: Session, vault: Vault, project: str, writer: Writer, values: Mapping[str, str]
+) -> Writer:
+    """`values` are those that the next run is to have."""
+    used = expression_secrets(writer.version) if values else []
+    shared = {name: values[name] for name in used if name in values}
+    recorded = writer.topology.secret_digests if writer.topology else {}
+    names = replaced(session, vault, project, shared, recorded, writer.run.created_at)
+    return replace(writer, replaced_secrets=tuple(names))
+
+
 def described(context: Context, writer: Writer, new: VersionRow) -> Writer:
     """A run that was adopted, or is older than these records, is planned again if anything has changed."""
     old = writer.version
-    if writer.topology or not old.spec.sql or (_is_same_script(old, new) and _rest(old) == _rest(new)):
+    if writer.topology or not old.spec.sql:
+        return writer
+    if _is_same_script(old, new) and _rest(old) == _rest(new) and not writer.replaced_secrets:
         return writer
     with suppress(Refused):  # Its Flink or its catalog may be gone.
         if (topology := dry_run(context, old, has_run=True).topology) and topology.is_seen:
@@ -64,13 +87,14 @@ def earlier_of(writer: Writer | None, new: VersionRow, request: StartRequest | N
     old = writer.version
     has_other_jars = _jars(old) != _jars(new)
     return Earlier(
-        topology=writer.topology,
+        topology=writer.topology and writer.topology.model_copy(update={"secret_digests": {}}),
         flink=flink,
         is_same_script=_is_same_script(old, new),
         is_same_flink=release_of(old.pins.flink) == flink,
         is_same_otherwise=_rest(old) == _rest(new),
         may_have_other_functions=has_other_jars
         and "FUNCTION" in map(str.upper, words_of(new.spec.sql or "")),
+        replaced_secrets=list(writer.replaced_secrets),
         keeps_uncertain=bool(request and request.allow_unknown_state),
         allows_drops=bool(request and request.allow_dropped_state),
     )
