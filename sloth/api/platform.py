@@ -17,6 +17,8 @@ from sloth.jobs.spec.cluster import (
     WarmPool,
 )
 from sloth.jobs.spec.job import Resources
+from sloth.jobs.spec.kubernetes import Kubernetes
+from sloth.jobs.spec.s3 import S3
 
 
 class QuotaRequest(Strict):
@@ -96,7 +98,7 @@ class ClusterReporters(Answer):
 
 
 class Spare(Answer):
-    """An empty Flink cluster on YARN that waits for one run."""
+    """An empty Flink cluster that waits for one run."""
 
     id: str
     state: Open[SpareState]
@@ -124,13 +126,16 @@ class Cluster(Editable):
     name: str
     kind: Open[ClusterKind]
     url: str | None
-    """A session cluster's address, or the active ResourceManager's."""
+    """A session cluster's address, the active ResourceManager's, or the API server's."""
     resource_managers: list[str]
     flink: str
     state_dir: str
     warning: str | None = None
     """Why jobs may not work on it as it is registered, and what to change."""
     hadoop: Hadoop | None
+    kubernetes: Kubernetes | None = None
+    s3: S3 | None = None
+    """Without its secret keys."""
     high_availability: HighAvailability | None
     config: dict[str, str]
     namenodes: list[str] = []

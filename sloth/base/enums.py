@@ -33,6 +33,7 @@ class Role(StrEnum):
 class ClusterKind(StrEnum):
     SESSION = "session"
     YARN = "yarn"
+    KUBERNETES = "kubernetes"
 
 
 class Action(StrEnum):
@@ -99,7 +100,7 @@ class Outcome(StrEnum):
 
 
 class SpareState(StrEnum):
-    """Of an empty Flink cluster on YARN that waits for one run."""
+    """Of an empty Flink cluster that waits for one run."""
 
     WANTED = "wanted"
     LAUNCHING = "launching"

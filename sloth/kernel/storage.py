@@ -68,14 +68,14 @@ class Storage:
         flink("core.fs.FileSystem").initialize(self._options, self._plugins)
 
     def find_snapshots(self, location: str, depth: int, user: str | None) -> list[FoundSnapshot]:
-        with self._reaching(location, "list", user) as (files, path):
+        with self.reaching(location, "list", user) as (files, path):
             if path.getName() == "_metadata":
                 path = path.getParent()
             found = _snapshots(files, path.makeQualified(files), depth)
             return sorted(found, key=lambda snapshot: (snapshot.sequence, snapshot.path))
 
     def find_operator_ids(self, location: str, ids: list[str], user: str | None) -> list[str]:
-        with self._reaching(location, "read", user) as (files, path):
+        with self.reaching(location, "read", user) as (files, path):
             folder = path.getParent() if path.getName() == "_metadata" else path
             metadata = next((e for e in _entries(files, folder) if e.name == "_metadata"), None)
             if metadata is None or metadata.is_directory:
@@ -87,7 +87,7 @@ class Storage:
             return [each for each in ids if each not in absent]
 
     def read_operators(self, call: ReadOperators) -> RunOperators | None:
-        with self._reaching(f"{call.path}/{_OPERATORS}", "read", call.user) as (files, path):
+        with self.reaching(f"{call.path}/{_OPERATORS}", "read", call.user) as (files, path):
             content = _read_plain_file(files, path, _MAX_OPERATORS_BYTES)
         try:
             found = RunOperators.model_validate_json(content)
@@ -96,20 +96,20 @@ class Storage:
         return found if found.job_id == call.flink_job_id else None
 
     def list_directory(self, location: str, user: str | None) -> list[str]:
-        with self._reaching(location, "list", user) as (files, path):
+        with self.reaching(location, "list", user) as (files, path):
             return sorted(entry.name for entry in _entries(files, path))
 
     def measure(self, call: MeasureFiles) -> Measured:
-        with self._reaching(call.path, "list", call.user) as (files, path):
+        with self.reaching(call.path, "list", call.user) as (files, path):
             return measure(files, _local(path) or path, call)
 
     def resolve(self, location: str) -> str:
-        with self._reaching(location, "find", None) as (files, path):
+        with self.reaching(location, "find", None) as (files, path):
             local = _local(path)
             return f"file:{os.path.realpath(local)}" if local else str(path.makeQualified(files).toString())
 
     def remove(self, location: str, user: str | None) -> None:
-        with self._reaching(location, "remove", user) as (files, path):
+        with self.reaching(location, "remove", user) as (files, path):
             if path.getParent() is None:
                 raise Refused(
                     Code.INVALID_REQUEST, f"{location} is a file system's root. Name a folder in it."
@@ -122,7 +122,7 @@ class Storage:
     def open_gate(self, call: OpenGate) -> None:
         """The gate appears whole, and never changes once it is there."""
         gate = Gate(application_id=call.application_id, options=restore_options(call.restore))
-        with self._reaching(call.gate_path, "write", call.user) as (files, path):
+        with self.reaching(call.gate_path, "write", call.user) as (files, path):
             if not files.exists(path.getParent()):
                 return  # The application has been cleaned up, and nobody would remove the folder a second time.
             if not files.exists(path):
@@ -150,7 +150,7 @@ class Storage:
             return self._by_user[key]
 
     @contextmanager
-    def _reaching(self, location: str, action: str, user: str | None) -> Iterator[tuple[Java, Java]]:
+    def reaching(self, location: str, action: str, user: str | None) -> Iterator[tuple[Java, Java]]:
         try:
             path = flink("core.fs.Path")(location)
             if not path.isAbsolute():

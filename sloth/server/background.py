@@ -119,7 +119,7 @@ def _tidy_application(context: Context, application_id: str) -> None:
         assert run
         paths, user = run.paths, run.hadoop_user
     with storage_kernel(context, cluster) as kernel:
-        if (spec := cluster.spec).high_availability:
+        if (ha := (spec := cluster.spec).high_availability) and ha.zookeeper:
             try:
                 kernel.call(RemoveHaNodes(options=spec.config | fixed_options(spec, paths)))
             except SlothError as error:  # The cluster's ZooKeeper may be closed to Sloth.

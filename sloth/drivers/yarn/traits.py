@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 def _check(spec: "ClusterSpec") -> None:
     if spec.hadoop is None:
         raise ValueError("a yarn cluster needs hadoop.conf_dir, the folder with yarn-site.xml")
+    if spec.high_availability and not spec.high_availability.zookeeper:
+        raise ValueError("on YARN, high_availability needs zookeeper, the cluster's quorum")
 
 
 YARN = Traits(

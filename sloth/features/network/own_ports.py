@@ -108,7 +108,7 @@ def _of_cluster(cluster: ClusterRow, node_ids: list[str], with_hdfs: bool) -> It
     yield from masters
     if with_hdfs and (spec.state_dir or "").startswith("hdfs:"):
         yield from endpoints_at(_CLUSTER, [spec.state_dir])
-    if spec.high_availability:
+    if spec.high_availability and spec.high_availability.zookeeper:
         yield from _quorum(_CLUSTER, spec.high_availability.zookeeper)
     if spec.reporters.influxdb:
         yield from endpoints_at(_CLUSTER, [spec.reporters.influxdb.url])

@@ -11,6 +11,7 @@ from sloth.base.locations import Location
 from sloth.jobs.projects.grants import Grants, Reach
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.job import Definition
+from sloth.jobs.spec.kubernetes import no_namespace
 from sloth.jobs.store.job_tables import JobRow, RunRow, SnapshotRow
 from sloth.jobs.store.platform import get_project
 from sloth.jobs.store.platform_tables import ClusterRow
@@ -36,6 +37,8 @@ def require_place(session: Session, project: str, cluster: ClusterRow, spec: Def
     grants.require_cluster(cluster.name)
     if cluster.spec.traits.queues:
         grants.require_queue(cluster.name, spec.resources.queue)
+    if (kubernetes := cluster.spec.kubernetes) and not kubernetes.namespace_of(project):
+        raise no_namespace(project, cluster.name)
 
 
 def reach_of(session: Session, project: str, path: str) -> Reach:

@@ -10,6 +10,8 @@ from sloth.base.enums import ClusterKind
 from sloth.base.fields import Address, FlinkChoice, HadoopUser, Line, Scalar, Strict, Text
 from sloth.drivers.kinds import TRAITS
 from sloth.jobs.spec.job import MAX_PARALLELISM, Resources
+from sloth.jobs.spec.kubernetes import Kubernetes
+from sloth.jobs.spec.s3 import S3
 from sloth.jobs.spec.traits import Traits
 
 
@@ -76,10 +78,10 @@ class Hadoop(Strict):
 class HighAvailability(Strict):
     """Flink's own JobManager failover for each application."""
 
-    zookeeper: Line
-    """The cluster's ZooKeeper quorum, as host:port,host:port."""
+    zookeeper: Line | None = None
+    """The cluster's ZooKeeper quorum, as host:port,host:port. Default on Kubernetes: Flink's own ConfigMaps."""
     attempts: int = Field(default=5, ge=2, le=1000)
-    """How often YARN may start a JobManager. YARN's own maximum also applies."""
+    """How often a JobManager may be started: on YARN within YARN's own maximum, and on Kubernetes in a crash loop."""
 
 
 def _ports(text: str) -> str:
@@ -125,7 +127,9 @@ class PoolEntry(Strict):
     flink: FlinkChoice | None = None
     """Default: the cluster's."""
     user: HadoopUser | None = None
-    """The `hadoop_user` of the projects that they are for. Default: for those that have none."""
+    """The `hadoop_user` of the projects that they are for. Default: for those that have none. On Kubernetes, the
+    namespace.
+    """
     parallelism: int = Field(default=1, ge=1, le=MAX_PARALLELISM)
     """They suit every parallelism that takes as many TaskManagers."""
     resources: Resources = Resources()
@@ -153,20 +157,23 @@ class ClusterSpec(Strict):
     namenodes: list[Address] = Field(default=[], max_length=16)
     """The web address of each NameNode, for metrics. Default: those in hdfs-site.xml on the Worker's host."""
     flink: FlinkChoice | None = None
-    """The version for jobs that name none. Default: what a session cluster reports; on YARN, 2.2."""
+    """The version for jobs that name none. Default: what a session cluster reports; otherwise 2.2."""
     state_dir: Directory | None = None
     """Where snapshots go. The cluster and every Server must reach it. Default: a setting; on YARN, HDFS."""
     hadoop: Hadoop | None = None
-    """Needed for YARN, and for a session cluster whose `state_dir` is on HDFS."""
+    """Needed for YARN, and for a `state_dir` on HDFS."""
+    kubernetes: Kubernetes | None = None
+    s3: S3 | None = None
+    """For a `state_dir` on S3."""
     high_availability: HighAvailability | None = None
     config: dict[Line, Scalar] = Field(default={}, max_length=1000)
     """Flink options for every job here. A job's own `config` wins."""
     reporters: Reporters = Reporters()
     """Flink's own metric reporters, for every job that starts here from now on."""
     warm_pool: WarmPool = []
-    """On YARN: empty Flink clusters to keep ready, each of which a start can take for its run."""
+    """On YARN and Kubernetes: empty Flink clusters to keep ready, each of which a start can take for its run."""
     prepare_restarts: bool = True
-    """On YARN: a restart brings its new cluster up while the old run still works."""
+    """On YARN and Kubernetes: a restart brings its new cluster up while the old run still works."""
 
     @property
     def traits(self) -> Traits:
@@ -175,6 +182,8 @@ class ClusterSpec(Strict):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         self.traits.check(self)
+        if self.kubernetes and not self.traits.pods:
+            raise ValueError(f"a {self.kind} cluster has no use for the field kubernetes")
         if self.warm_pool and not self.traits.warm:
             raise ValueError(f"a {self.kind} cluster cannot keep a warm_pool")
         if self.warm_pool and (self.reporters.prometheus or self.reporters.influxdb):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sloth.base.fields import FlinkChoice, Line, Memory, Name, Scalar, Strict, Text
 from sloth.connectors.table import ConnectorPin
+from sloth.jobs.spec.pods import Cores, LabelKey, LabelValue, OwnLabelKey, Toleration
 
 MAX_SQL_CHARACTERS = 1_000_000
 MAX_PARALLELISM = 32768
@@ -20,14 +21,35 @@ class Jar(Strict):
     args: list[Scalar] = Field(default=[], max_length=1000)
 
 
+def _is_empty(value: object) -> bool:
+    return not value
+
+
 class Resources(Strict):
-    """What a run asks YARN for. A session cluster has its own size and does not use these."""
+    """What a run asks YARN or Kubernetes for. A session cluster has its own size and does not use these."""
 
     jobmanager_memory: Memory = "1g"
     taskmanager_memory: Memory = "2g"
     slots_per_taskmanager: int = Field(default=1, ge=1, le=1024)
     queue: Line = "default"
+    """On YARN."""
     priority: int = Field(default=0, ge=0, le=1_000_000)
+    """On YARN."""
+    jobmanager_cpu: Cores | None = Field(default=None, exclude_if=_is_empty)
+    """On Kubernetes, like the fields that follow. Default: the cluster's, or else 1."""
+    taskmanager_cpu: Cores | None = Field(default=None, exclude_if=_is_empty)
+    """Default: the cluster's, or else 1 for each slot."""
+    node_selector: dict[LabelKey, LabelValue] = Field(default={}, max_length=50, exclude_if=_is_empty)
+    tolerations: list[Toleration] = Field(default=[], max_length=50, exclude_if=_is_empty)
+    labels: dict[OwnLabelKey, LabelValue] = Field(default={}, max_length=50, exclude_if=_is_empty)
+    """For its pods."""
+
+    @property
+    def of_pods(self) -> dict[str, Any]:
+        """The fields for Kubernetes that are set."""
+        return self.model_dump(
+            include={"jobmanager_cpu", "taskmanager_cpu", "node_selector", "tolerations", "labels"}
+        )
 
 
 class Recovery(Strict):
@@ -94,7 +116,7 @@ class Definition(Strict):
     libraries: list[Name] = Field(default=[], max_length=200)
     """Project files for the class path."""
     ship_files: list[Name] = Field(default=[], max_length=200)
-    """Project files for the containers' working directory (YARN only)."""
+    """Project files for the containers' working directory, on YARN and Kubernetes."""
     cluster: Name | None = None
     """Default: the project's, or else the first that was registered."""
     flink: FlinkChoice | None = None

@@ -24,12 +24,13 @@ def fixed_options(cluster: ClusterSpec, paths: RunPaths) -> dict[str, str]:
     }
     if ha := cluster.high_availability:
         options |= {
-            "high-availability.type": "zookeeper",
-            "high-availability.zookeeper.quorum": ha.zookeeper,
+            "high-availability.type": "zookeeper" if ha.zookeeper else "kubernetes",
             "high-availability.storageDir": paths.high_availability,
             # A checkpoint that HA finds beats the snapshot that a start is given, so no two runs share an id.
             "high-availability.cluster-id": f"sloth-{paths.run_id}",
         }
+        if ha.zookeeper:
+            options["high-availability.zookeeper.quorum"] = ha.zookeeper
         if key := cluster.traits.attempts_option:
             options[key] = str(ha.attempts)
     return options

@@ -22,6 +22,8 @@ class Traits:
     """An application can be launched empty, and given its job later."""
     users: bool = False
     """An application can run as its project's Hadoop user."""
+    pods: bool = False
+    """An application is made of pods, in its project's namespace. That is then the run's user."""
     queues: bool = False
     """An application goes into its job's `resources.queue`, which the project must be granted."""
     nodes: bool = False

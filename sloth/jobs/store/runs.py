@@ -19,7 +19,9 @@ from sloth.jobs.store.run_tables import LogRunRow
 
 
 def hadoop_user_for(session: Session, project: str, cluster: ClusterRow) -> str | None:
-    """A session cluster runs every job as its own user."""
+    """On Kubernetes it is the project's namespace. A session cluster runs every job as its own user."""
+    if kubernetes := cluster.spec.kubernetes:
+        return kubernetes.namespace_of(project)
     return get_project(session, project).hadoop_user if cluster.spec.traits.users else None
 
 

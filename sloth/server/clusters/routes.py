@@ -36,6 +36,8 @@ _FOR_ADMINS: dict[str, object] = {
     "etag": "",
     "config": {},
     "hadoop": None,
+    "kubernetes": None,
+    "s3": None,
     "strays": [],
     "reporters": {},
     "warm_pool": [],
@@ -169,7 +171,7 @@ def remove_cluster(context: TheContext, name: PathName, preconditions: ThePrecon
         row.deleted_at = now()
 
 
-@router.put("/{name}/warm-pool", summary="Set a YARN cluster's warm pool", openapi_extra=ADMIN)
+@router.put("/{name}/warm-pool", summary="Set a cluster's warm pool", openapi_extra=ADMIN)
 def put_warm_pool(
     context: TheContext,
     name: PathName,

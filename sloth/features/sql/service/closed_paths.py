@@ -12,6 +12,7 @@ def closed_places(session: Session, settings: Settings) -> list[str]:
     state = state_places(session)
     # A process's environment holds its settings.
     places = [*map(str, settings.private_paths), str(settings.cache_dir), "file:/proc"]
+    places += ["file:/var/run/secrets", "file:/run/secrets"]
     places += [
         f"{root}/{folder}"
         for root in sorted(state.state_dirs)
@@ -20,4 +21,5 @@ def closed_places(session: Session, settings: Settings) -> list[str]:
     places += sorted(state.adopted)
     for spec in state.clusters:
         places += spec.hadoop.keytabs if spec.hadoop else []
+        places += [spec.kubernetes.kubeconfig or ""] if spec.kubernetes else []
     return [place if ":/" in place else str(Path(place).absolute()) for place in places if place]
