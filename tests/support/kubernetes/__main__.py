@@ -12,6 +12,7 @@ from tests.support import kubernetes
 from tests.support.kubernetes.cluster import Cluster
 from tests.support.kubernetes.prefetch import prefetch
 from tests.support.kubernetes.startup import new_cluster
+from tests.support.services import SHARED_VARIABLE
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -28,7 +29,11 @@ def _run(folder, command):
     prefetch()
     if folder:
         inside = Cluster(folder).inside(*command)
+        # Python ignores this signal, and the command would inherit that.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execvp(inside[0], inside)
+    # Services that are already running listen in another network.
+    os.environ.pop(SHARED_VARIABLE, None)
     with new_cluster() as cluster:
         # With the death signal, the command ends even if this process is killed.
         process = subprocess.Popen(["setpriv", "--pdeathsig=TERM", *cluster.inside(*command)])
