@@ -23,6 +23,7 @@ _SERVICE_FIXTURES = {
     "opensearch",
     "influxdb",
     "prometheus",
+    "seaweedfs",
 }
 
 

@@ -41,7 +41,7 @@ from sloth.local import redis as local_redis
 from sloth.local import yarn as local_yarn
 from sloth.local import zookeeper as local_zookeeper
 from sloth.local.ledger import read_ledger
-from sloth.local.ports import Ports
+from sloth.local.ports import LOOPBACK, Ports
 from sloth.local.service import Site
 from sloth.local.supervisor import LEDGER, Supervisor
 from sloth.toolchain import DEFAULT_FLINK, Toolchain
@@ -49,6 +49,7 @@ from tests.support.influxdb import InfluxServer
 from tests.support.opensearch import OpenSearchServer
 from tests.support.postgres import NEEDS_PASSWORD, PostgresServer
 from tests.support.prometheus import PrometheusServer
+from tests.support.seaweedfs import Bucket, SeaweedServer
 
 SHARED_VARIABLE = "SLOTH_TEST_SERVICES"
 CACHE_DIR = Path(os.environ.get("SLOTH_CACHE_DIR") or default_cache_dir())
@@ -207,6 +208,19 @@ class Prometheus(RealService):
         return PrometheusServer(site)
 
 
+class SeaweedFS(Bucket, RealService):
+    """S3, with every port on `host`."""
+
+    exposes = ("url",)
+
+    def __init__(self, host=LOOPBACK, restart=False):
+        super().__init__(restart)
+        self._host = host
+
+    def define(self, site):
+        return SeaweedServer(site, self._host)
+
+
 class Flink(RealService):
     """A session cluster. `cluster_spec` is the body that registers it with Sloth."""
 
@@ -244,6 +258,7 @@ SERVICES = {
     "opensearch": OpenSearch,
     "influxdb": Influx,
     "prometheus": Prometheus,
+    "seaweedfs": SeaweedFS,
 }
 
 
@@ -275,6 +290,7 @@ kafka = _fixture("kafka")
 opensearch = _fixture("opensearch")
 influxdb = _fixture("influxdb")
 prometheus = _fixture("prometheus")
+seaweedfs = _fixture("seaweedfs")
 
 
 @pytest.fixture(scope="session")
