@@ -8,6 +8,7 @@ _URI = re.compile(r"(?:(?P<scheme>[^:/]+):)?(?://(?P<host>[^/]*))?(?P<path>.*)",
 _DISGUISE = re.compile(r"(^|[/:])\.\.?\s*(/|$)|\\|%[0-9a-fA-F]{2}|[\0-\x1f\x7f]")
 _ID = re.compile(r"[0-9a-f]{32}")
 LOCAL = "file"
+_S3 = ("s3", "s3a", "s3n", "s3p")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,14 @@ class Location:
         assert found
         scheme = (found["scheme"] or LOCAL).lower()
         host = "" if scheme == LOCAL else (found["host"] or "").lower()
+        if scheme in _S3:
+            # The schemes only choose a plugin, and the plugins find the bucket between a login and a port.
+            scheme, host = _S3[0], host.rpartition("@")[2].partition(":")[0]
         return cls(scheme, host, tuple(part for part in found["path"].split("/") if part))
+
+    @property
+    def is_s3(self) -> bool:
+        return self.scheme == _S3[0]
 
     def holds(self, other: "Location") -> bool:
         """Only a Kernel knows which host an empty one stands for, so here it may be any."""

@@ -1,14 +1,17 @@
 """How an operator describes a cluster."""
 
 import getpass
+import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from sloth.base.enums import ClusterKind
 from sloth.base.fields import Address, FlinkChoice, HadoopUser, Line, Scalar, Strict, Text
+from sloth.base.locations import Location
 from sloth.drivers.kinds import TRAITS
+from sloth.flink.s3_options import is_place_or_key
 from sloth.jobs.spec.job import MAX_PARALLELISM, Resources
 from sloth.jobs.spec.kubernetes import Kubernetes
 from sloth.jobs.spec.s3 import S3
@@ -50,6 +53,8 @@ class Hadoop(Strict):
     """Sloth's own login, which no job is given."""
     job_logins: list[Kerberos] = Field(default=[], max_length=1000)
     """A job is sent the one for its project's `hadoop_user`. Without one it lives on delegation tokens."""
+    staging_dir: Directory | None = None
+    """For YARN with a `state_dir` on S3: the folder on HDFS for applications' files. Default: `/user/USER/sloth`."""
 
     @model_validator(mode="after")
     def _keeps_its_own_login(self) -> Self:
@@ -66,6 +71,10 @@ class Hadoop(Strict):
     def own_user(self) -> str:
         """Who Sloth is to Hadoop."""
         return self.kerberos.user if self.kerberos else self.user or getpass.getuser()
+
+    @property
+    def own_dir(self) -> str:
+        return f"hdfs:///user/{self.own_user}/sloth"
 
     def job_login(self, user: str | None) -> Kerberos | None:
         return next((login for login in self.job_logins if login.user == user), None)
@@ -149,6 +158,8 @@ WarmPool = Annotated[list[PoolEntry], Field(max_length=50)]
 
 
 class ClusterSpec(Strict):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     kind: ClusterKind
     url: Address | None = None
     """A session cluster's REST address, or the only ResourceManager's web address."""
@@ -193,6 +204,30 @@ class ClusterSpec(Strict):
             )
         if self.namenodes and self.hadoop is None:
             raise ValueError("namenodes needs hadoop, which says who asks them")
+        return self
+
+    @model_validator(mode="after")
+    def _fits_its_s3(self) -> Self:
+        if self.hadoop and Location.of(self.hadoop.staging_dir or "").is_s3:
+            raise ValueError(
+                "YARN cannot fetch an application's files from S3: put hadoop.staging_dir on HDFS"
+            )
+        if self.s3 is None:
+            return self
+        if self.s3.job_keys and not self.traits.dedicated:
+            raise ValueError(f"a {self.kind} cluster has its key in its own config.yaml: remove s3.job_keys")
+        if Location.of(state_dir := self.state_dir or "").is_s3:
+            if not re.fullmatch(r"s3[ap]?://[a-z0-9][a-z0-9._-]*(/.*)?", state_dir):
+                raise ValueError("write state_dir as s3://BUCKET/FOLDER, with the bucket in lower case")
+            if state_dir.startswith("s3a:") and self.traits.dedicated:
+                raise ValueError(
+                    "jobs get Flink's Presto plugin, which does not know s3a: write state_dir with s3://"
+                )
+        for config in (self.config, *(entry.config for entry in self.warm_pool)):
+            if option := next(filter(is_place_or_key, config), None):
+                raise ValueError(
+                    f"the field s3 says where S3 is and holds its keys: remove {option} from config"
+                )
         return self
 
 

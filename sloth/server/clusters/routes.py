@@ -13,13 +13,12 @@ from sloth.api.platform import Cluster, WarmPoolRequest
 from sloth.base.clock import now
 from sloth.base.errors import Code, Refused, TryAgain
 from sloth.base.hostname import own_names
-from sloth.base.vault import Vault
-from sloth.features.catalog.service.secrets import require_shared_key
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.job_tables import JobRow, RunRow
 from sloth.jobs.store.platform import clusters_of, get_cluster, get_cluster_of, lock_catalogue
 from sloth.jobs.store.platform_tables import ClusterRow, ProjectRow
+from sloth.server.clusters.passwords import with_sealed_passwords, without_passwords
 from sloth.server.clusters.pool import require_fillable, require_no_warm_clusters, warm_clusters_by_cluster
 from sloth.toolchain import DEFAULT_FLINK
 from sloth.web.context import Context
@@ -55,7 +54,7 @@ def _answers(context: Context, rows: list[ClusterRow], admin: bool = True) -> li
         with suppress(TryAgain, TimeoutError):
             url = await asyncio.wait_for(context.cluster(row).address(), _ADDRESS_WAIT_S)
         own = {"name": row.name, "url": url, "recoveries_paused": row.recoveries_paused, "strays": row.strays}
-        spec = row.spec.model_dump(exclude={"reporters": {"influxdb": {"password"}}})
+        spec = without_passwords(row.spec)
         spec |= {"etag": etag_of(row), "spares": warm_clusters.get(row.name, [])}
         spec["warning"] = state_dir_warning(row.spec, context.stores.settings.state_in_home, own_names())
         return Cluster.model_validate(spec | own | ({} if admin else _FOR_ADMINS))
@@ -71,26 +70,6 @@ def _completed(context: Context, name: str, spec: ClusterSpec) -> ClusterSpec:
     filled = context.portal.call(driver.defaults, context.stores.settings)
     minor = ".".join(str(filled.get("flink", DEFAULT_FLINK)).partition("-")[0].split(".")[:2])
     return ClusterSpec.model_validate(dict(spec) | filled | {"flink": spec.flink or minor})
-
-
-def _with_sealed_password(
-    session: Session, vault: Vault, spec: ClusterSpec, stored: ClusterSpec | None
-) -> ClusterSpec:
-    """No answer has the password, so a spec that was read, edited and sent back must not lose it."""
-    new, old = spec.reporters.influxdb, stored.reporters.influxdb if stored else None
-    if new is None:
-        return spec
-    if new.password:
-        require_shared_key(session, vault)
-    password = vault.seal(new.password) if new.password else None
-    if password is None and old and (old.url, old.username) == (new.url, new.username):
-        password = old.password
-    if bool(password) != bool(new.username):
-        raise Refused(
-            Code.INVALID_REQUEST, "Give reporters.influxdb both a username and a password, or neither."
-        )
-    reporters = spec.reporters.model_copy(update={"influxdb": new.model_copy(update={"password": password})})
-    return spec.model_copy(update={"reporters": reporters})
 
 
 def _live_job(session: Session, cluster: str) -> str | None:
@@ -146,7 +125,7 @@ def put_cluster(
             require_no_warm_clusters(session, row)
         require_fillable(session, spec)
         stored = row.spec if row and not row.deleted_at else None
-        spec = _with_sealed_password(session, context.stores.vault, spec, stored)
+        spec = with_sealed_passwords(session, context.stores.vault, spec, stored)
         if row is None or row.deleted_at:
             row, response.status_code = (
                 session.merge(ClusterRow(name=name, created_at=now(), deleted_at=None)),

@@ -24,6 +24,9 @@ def _all_sealed(session: Session) -> Iterator[tuple[str, str]]:
     for cluster in clusters(session):
         if (influxdb := cluster.spec.reporters.influxdb) and influxdb.password:
             yield f"the InfluxDB password of cluster {cluster.name}", influxdb.password
+        for key in (s3.key, *s3.job_keys) if (s3 := cluster.spec.s3) else ():
+            if key and key.secret_key:
+                yield f"the S3 key {key.access_key} of cluster {cluster.name}", key.secret_key
 
 
 def unreadable_secrets(session: Session, vault: Vault) -> list[str]:
