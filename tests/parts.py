@@ -45,7 +45,8 @@ TIERS = {
             # The fault runs are the heaviest, so they begin beside the part that has no deadline to meet.
             "faults": ["chaos"],
             "stores": ["."],
-            "jobs": ["e2e/jobs", "e2e/client", "e2e/connectors"],
+            # The tests of S3 share one server.
+            "jobs": ["e2e/jobs", "e2e/client", "e2e/connectors", "contract/kernel/test_s3_storage.py"],
             "features": ["e2e/features"],
             "console": ["e2e/console"],
             # These share one YARN.

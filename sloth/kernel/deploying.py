@@ -1,7 +1,6 @@
 """The calls that a deploying Kernel answers. It has Sloth's login, and so loads no project's code and reads no plan."""
 
-from pathlib import Path
-
+from sloth.flink.s3_options import without_access
 from sloth.kernel import folders
 from sloth.kernel.hadoop import yarn_configuration
 from sloth.kernel.high_availability import remove_nodes
@@ -9,6 +8,7 @@ from sloth.kernel.job_login import issue_tokens, measure_tokens
 from sloth.kernel.jvm import flink, java
 from sloth.kernel.option_types import declared_options
 from sloth.kernel.runs import Runs
+from sloth.kernel.s3 import lay_out_plugins
 from sloth.kernel.session import http_client
 from sloth.kernel.storage import Storage
 from sloth.kernel.warm_up import warm_up
@@ -22,8 +22,9 @@ from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmUp
 class DeployingCalls:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._home_options = home_options = _home_options(Path(launch.flink_home, "conf"))
-        self._storage = Storage(home_options, launch.hadoop)
+        self._home_options = home_options = _home_options(launch)
+        lay_out_plugins(launch)
+        self._storage = Storage(home_options, launch.hadoop, launch.s3)
         self._runs = Runs(launch, home_options, self._storage)
 
     def answer(self, call: Message) -> Message:
@@ -83,6 +84,8 @@ class DeployingCalls:
             flink("yarn.YarnClusterDescriptor")
 
 
-def _home_options(folder: Path) -> dict[str, str]:
-    options = flink("configuration.GlobalConfiguration").loadConfiguration(str(folder)).toMap()
-    return {str(key): str(value) for key, value in options.items()}
+def _home_options(launch: Launch) -> dict[str, str]:
+    """Applications inherit these, so a key to S3 is left out where the cluster has its own settings for that."""
+    loaded = flink("configuration.GlobalConfiguration").loadConfiguration(f"{launch.flink_home}/conf").toMap()
+    options = {str(key): str(value) for key, value in loaded.items()}
+    return without_access(options, launch.s3.options) if launch.s3 else options

@@ -15,8 +15,7 @@ _OPEN_TO_ALL = 0o1777
 
 
 def claim(call: ClaimFolders, hadoop: Hadoop | None) -> None:
-    root = hadoop_path(call.root)
-    if not is_hadoops(root.toUri()):
+    if (root := _on_hdfs(call.root, hadoop)) is None:
         return
     if call.user:
         users = root.getParent()
@@ -44,8 +43,7 @@ def claim(call: ClaimFolders, hadoop: Hadoop | None) -> None:
 
 
 def close(call: CloseFolders, hadoop: Hadoop | None) -> None:
-    root = hadoop_path(call.root)
-    if not is_hadoops(root.toUri()):
+    if (root := _on_hdfs(call.root, hadoop)) is None:
         return
     with reaching(root, call.user, hadoop) as files:
         owner = identity(call.user).getShortUserName()
@@ -90,8 +88,7 @@ def _close(files: Java, status: Java, owner: str) -> None:
 
 def share(call: ShareRun, hadoop: Hadoop | None) -> None:
     """Only what is closed to others gets an entry, so state that is open needs no ACLs on the cluster."""
-    run = hadoop_path(call.path)
-    if not is_hadoops(run.toUri()):
+    if (run := _on_hdfs(call.path, hadoop)) is None:
         return
     with reaching(run, call.user, hadoop) as files:
         if not files.exists(run):
@@ -137,6 +134,11 @@ def reaching(path: Java, user: str | None, hadoop: Hadoop | None) -> Iterator[Ja
             advice = "Check the folder's permissions, and with Kerberos the hadoop.proxyuser settings."
             raise Refused(Code.STORAGE_UNREACHABLE, f"{detail} {advice}") from None
         raise TryAgain(Code.STORAGE_UNREACHABLE, detail) from None
+
+
+def _on_hdfs(text: str, hadoop: Hadoop | None) -> Java:
+    """None if it is elsewhere. A Kernel without Hadoop lacks the class of a path, too."""
+    return path if hadoop and is_hadoops((path := hadoop_path(text)).toUri()) else None
 
 
 def hadoop_path(text: str) -> Java:

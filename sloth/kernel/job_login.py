@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from sloth.base.errors import Code, Refused, TryAgain
+from sloth.base.locations import Location
 from sloth.flink.causes import root_cause
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.kernel.hadoop import do_as, identity, log_in, token_renewer, yarn_configuration
@@ -45,6 +46,8 @@ def fetch_tokens(yarn: Java, state_dir: str, options: Mapping[str, str]) -> Java
     system, path = java("org.apache.hadoop.fs.FileSystem"), java("org.apache.hadoop.fs.Path")
     others = re.split("[;,]", options.get(OTHER_FILE_SYSTEMS, ""))
     places = [path(place.strip()) for place in (state_dir, *others) if place.strip()]
+    # S3 gives no tokens, and Hadoop's client may have no file system for it.
+    places = [place for place in places if not Location.of(str(place)).is_s3]
     for files in (system.get(yarn), *(place.getFileSystem(yarn) for place in places)):
         files.addDelegationTokens(token_renewer(yarn), tokens)
     return tokens

@@ -59,7 +59,7 @@ def shared_copy(launch: Launch, location: str, hadoop_jars: Sequence[str]) -> Sh
     """`hadoop_jars` are those that the nodes lack."""
     root = hadoop_path(location)
     with suppress(SlothError, OSError):
-        wanted = _local_files(Path(launch.flink_home), hadoop_jars)
+        wanted = _local_files(launch, hadoop_jars)
         is_fit = all(file.suffix in _HARMLESS and is_checkable(name) for name, file in wanted.items())
         if not (is_fit and is_hadoops(root.toUri())):
             return None
@@ -119,11 +119,14 @@ def _current(files: Java, first: str) -> Java | None:
     return next((hadoop_path(p) for p in places if not files.exists(hadoop_path(p + _SET_ASIDE))), None)
 
 
-def _local_files(home: Path, hadoop_jars: Sequence[str]) -> dict[str, Path]:
+def _local_files(launch: Launch, hadoop_jars: Sequence[str]) -> dict[str, Path]:
     """By their place in the copy."""
-    own = (file for top in ("lib", "plugins") for file in (home / top).rglob("*") if file.is_file())
+    tops = (Path(launch.flink_home, "lib"), Path(launch.plugins_dir))
+    own = {
+        str(file.relative_to(top.parent)): file for top in tops for file in top.rglob("*") if file.is_file()
+    }
     hadoop = {f"hadoop/{Path(jar).name}": Path(jar) for jar in hadoop_jars}
-    return {str(file.relative_to(home)): file for file in own} | hadoop
+    return own | hadoop
 
 
 def _fingerprint(digests: Mapping[str, str]) -> str:

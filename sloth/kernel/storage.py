@@ -10,19 +10,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
 
 from sloth.base.errors import Code, Refused, TryAgain
+from sloth.base.locations import Location
 from sloth.flink.causes import root_cause
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.kernel.description import JavaValue, restore_options
 from sloth.kernel.folder_size import measure
 from sloth.kernel.hadoop import IMPATIENT, as_user, is_denial, is_hadoops, log_in
 from sloth.kernel.jvm import Java, JavaError, caused_by, configuration, flink, java, trace_of
+from sloth.kernel.s3 import IMPATIENT_WITH_S3, S3Files, status_of
 from sloth.kernel_client.messages import FoundSnapshot, Measured, MeasureFiles, OpenGate
+from sloth.kernel_client.protocol import S3Access
 from sloth.kernel_client.state_messages import ReadOperators, RunOperators
 
 # Every version of `_metadata` opens with a magic number, the version and the checkpoint's id.
@@ -55,9 +59,12 @@ class _Entry:
 
 
 class Storage:
-    def __init__(self, home_options: dict[str, str], hadoop: Hadoop | None) -> None:
+    def __init__(self, home_options: dict[str, str], hadoop: Hadoop | None, s3: S3Access | None) -> None:
         self._hadoop = hadoop
-        self._options = configuration({f"flink.hadoop.{k}": v for k, v in IMPATIENT.items()} | home_options)
+        options = {f"flink.hadoop.{k}": v for k, v in IMPATIENT.items()} | home_options
+        options |= (IMPATIENT_WITH_S3 | s3.options) if s3 else {}
+        self._s3 = S3Files(s3, options) if s3 else None
+        self._options = configuration(options)
         self._plugins = flink("core.plugin.PluginUtils").createPluginManagerFromRootFolder(self._options)
         self._by_user: dict[tuple[str | None, str, str], Java] = {}
         self._connecting = threading.Lock()
@@ -116,6 +123,8 @@ class Storage:
                 )
             if local := _local(path):
                 _remove_local(local)
+            elif s3 := self._s3_of(location):
+                s3.remove(path)
             elif not files.delete(path, True) and files.exists(path):
                 raise OSError("the file system left it in place")
 
@@ -125,7 +134,9 @@ class Storage:
         with self.reaching(call.gate_path, "write", call.user) as (files, path):
             if not files.exists(path.getParent()):
                 return  # The application has been cleaned up, and nobody would remove the folder a second time.
-            if not files.exists(path):
+            if (s3 := self._s3_of(call.gate_path)) and not files.exists(path):
+                s3.create_if_absent(path, gate.model_dump_json().encode())
+            elif not files.exists(path):
                 partial = path.suffix(f".{uuid.uuid4().hex}")
                 with files.create(partial, flink("core.fs.FileSystem").WriteMode.NO_OVERWRITE) as stream:
                     stream.write(gate.model_dump_json().encode())
@@ -135,6 +146,10 @@ class Storage:
             owner = Gate.model_validate_json(_read(files, path, 2**20)).application_id
             if owner != call.application_id:
                 raise Refused(Code.INVALID_STATE, f"The gate {call.gate_path} is already open for {owner}.")
+
+    def _s3_of(self, location: str) -> S3Files | None:
+        """Without s3 settings, S3 is reached like any other store, through the Flink home's plugin and options."""
+        return self._s3 if Location.of(location).is_s3 else None
 
     def _file_system(self, path: Java, user: str | None) -> Java:
         """Flink keeps one client for each host, whoever asks, so Hadoop's are kept here for each user."""
@@ -151,21 +166,24 @@ class Storage:
 
     @contextmanager
     def reaching(self, location: str, action: str, user: str | None) -> Iterator[tuple[Java, Java]]:
+        s3 = self._s3_of(location)
         try:
             path = flink("core.fs.Path")(location)
             if not path.isAbsolute():
                 raise Refused(Code.INVALID_REQUEST, f"{location} is not an absolute path or a URI.")
-            if not _local(path):
+            if not (s3 or _local(path)):
                 log_in(self._hadoop)
-            yield self._file_system(path, user), path
+            yield s3.file_system(path) if s3 else self._file_system(path, user), path
         except (JavaError, OSError) as error:
             if isinstance(error, flink("core.fs.UnsupportedFileSystemSchemeException")):
                 raise Refused(
                     Code.STORAGE_UNREACHABLE,
-                    f"Flink has no file system for {location}. Give the cluster its hadoop settings, or put "
+                    f"Flink has no file system for {location}. Give the cluster its hadoop or s3 settings, or put "
                     "the file system's plugin in the Flink home.",
                 ) from None
             is_malformed = isinstance(error, JavaError) and caused_by(error, "java.net.URISyntaxException")
+            if s3 and isinstance(error, JavaError) and not is_malformed:
+                raise s3.failure(error, action, location) from None
             raise (Refused if is_malformed or is_denial(error) else TryAgain)(
                 Code.STORAGE_UNREACHABLE, f"Cannot {action} {location}: {root_cause(trace_of(error))}"
             ) from None
@@ -271,7 +289,13 @@ def _read_plain_file(files: Java, path: Java, limit: int) -> bytes:
 
 
 def _read(files: Java, path: Java, limit: int, start: int = 0) -> bytes:
-    with files.open(path) as stream:
-        if start > 0:
-            stream.seek(start)
-        return bytes(stream.readNBytes(limit))
+    try:
+        with files.open(path) as stream:
+            if start > 0:
+                stream.seek(start)
+            return bytes(stream.readNBytes(limit))
+    except JavaError as error:
+        # Presto reports a missing object like any other failure. A missing bucket fails this check too.
+        if status_of(error) == HTTPStatus.NOT_FOUND and not files.exists(path):
+            raise java("java.io.FileNotFoundException")(str(path.toString())) from None
+        raise

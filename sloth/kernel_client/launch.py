@@ -1,4 +1,7 @@
-"""Finds a runtime's parts, and decides what a Kernel may know: no setting and no password of its Server."""
+"""Finds a runtime's parts, and decides what a Kernel may know: no setting and no password of its Server.
+
+Only a deploying Kernel is told the key to its cluster's S3, over its socket.
+"""
 
 import os
 import re
@@ -14,6 +17,7 @@ from sloth.flink.versions import OLDEST, release_of
 from sloth.kernel_client.compiler import Compiler
 from sloth.kernel_client.messages import Runtime
 from sloth.kernel_client.protocol import Launch
+from sloth.kernel_client.s3_launch import s3_access, s3_environment
 from sloth.toolchain import Toolchain, installed_flink_version
 
 _INHERITED = (
@@ -62,6 +66,7 @@ def resolve(runtime: Runtime, settings: Settings, plans: bool = False) -> Launch
         module_flags=_module_flags(home),
         heap=settings.kernel_heap,
         folder=str(settings.home / "kernels" / f"{os.getpid()}-{uuid.uuid4().hex[:8]}"),
+        s3=s3_access(runtime.s3, home, runtime.flink_version, settings) if runtime.s3 and not plans else None,
     )
 
 
@@ -76,12 +81,14 @@ def environment(launch: Launch) -> dict[str, str]:
         "JAVA_HOME": launch.java_home,
         "FLINK_HOME": launch.flink_home,
         "FLINK_LIB_DIR": f"{launch.flink_home}/lib",
-        "FLINK_PLUGINS_DIR": f"{launch.flink_home}/plugins",
+        "FLINK_PLUGINS_DIR": launch.plugins_dir,
     }
     if launch.sandbox:
         variables["HOME"] = launch.scratch_dir
     else:
         variables["FLINK_CONF_DIR"] = f"{launch.flink_home}/conf"
+    if launch.s3:
+        variables |= s3_environment(launch.s3)
     if launch.hadoop:
         variables["HADOOP_CONF_DIR"] = launch.hadoop.conf_dir
         if launch.hadoop.kerberos:

@@ -16,6 +16,7 @@ from sloth.flink.state.earlier import Earlier
 from sloth.flink.state.topology import Topology
 from sloth.jobs.spec.cluster import Hadoop
 from sloth.jobs.spec.job import Resources
+from sloth.jobs.spec.s3 import S3
 
 
 class Message(BaseModel):
@@ -50,6 +51,12 @@ class Runtime(Message):
     flink_home: str | None = None
     java_home: str | None = None
     hadoop: Hadoop | None = None
+    s3: S3 | None = None
+    """With Sloth's own key, encrypted, and no job's."""
+
+    @property
+    def for_planning(self) -> "Runtime":
+        return self.model_copy(update={"s3": None})
 
 
 class Artifact(Message):
@@ -145,7 +152,7 @@ class Prepare(Call[Prepared]):
     parallelism: int
     config: dict[str, str]
     """Sloth's defaults, the cluster's and the job's options, merged. A script's `SET` goes on top."""
-    fixed_config: dict[str, str]
+    fixed_config: dict[str, str] = Field(repr=False)
     """Sloth's own options (state directories, retention, HA). They go on top of everything."""
     target: Target
     max_slots: int | None = None

@@ -115,7 +115,9 @@ class Planners:
     def expect(self, runtime: Runtime) -> None:
         """Which runtime to keep spares of until one has been used."""
         with self._condition:
-            self._recent = self._recent or [_Kind(runtime.model_dump_json(), self._settings.kernel_heap)]
+            self._recent = self._recent or [
+                _Kind(runtime.for_planning.model_dump_json(), self._settings.kernel_heap)
+            ]
 
     def call(
         self,
@@ -135,7 +137,7 @@ class Planners:
         """One that has loaded Flink's planner, so that the seconds which that takes count against no script."""
         settings, until = self._settings, time.monotonic() + timeout_s
         heap = settings.debug_heap if purpose is Purpose.DEBUG else settings.kernel_heap
-        kind = _Kind(runtime.model_dump_json(), heap, settings.catalog_folders.get(project, ()))
+        kind = _Kind(runtime.for_planning.model_dump_json(), heap, settings.catalog_folders.get(project, ()))
         tenant = _Tenant("" if settings.share_planners else project, purpose is Purpose.START, kind)
         slot = self._take(tenant, purpose, until)
         try:

@@ -14,6 +14,14 @@ class Ping(Call[Done]):
     """Answered from inside the JVM."""
 
 
+class S3Access(Message):
+    options: dict[str, str] = Field(repr=False)
+    """Where S3 is, and Sloth's own key in the clear."""
+    plugin: str
+    """The jar of Flink's Presto file system."""
+    home_has_plugin: bool
+
+
 class Launch(Message):
     """The first line that a Kernel reads: its runtime with every part found. Answered as `LAUNCH_ID`."""
 
@@ -30,6 +38,14 @@ class Launch(Message):
     sandbox: Sandbox | None = None
     """Only a planning Kernel has one."""
     catalog_folders: list[str] = []
+    s3: S3Access | None = None
+    """Only a deploying Kernel has it."""
+
+    @property
+    def plugins_dir(self) -> str:
+        """The plugins that an application on YARN gets."""
+        lacks_one = self.hadoop and self.s3 and not self.s3.home_has_plugin
+        return f"{self.folder if lacks_one else self.flink_home}/plugins"
 
     @property
     def scratch_dir(self) -> str:

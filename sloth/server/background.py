@@ -12,6 +12,7 @@ from sloth.base.zookeeper import WAKE_ADMIN, WAKE_SERVERS
 from sloth.jobs.logic.retention import plain_path
 from sloth.jobs.logic.runs import ApplicationState
 from sloth.jobs.spec.options import fixed_options
+from sloth.jobs.spec.state_dirs import staging_paths
 from sloth.jobs.store.events import add_event
 from sloth.jobs.store.job_tables import ApplicationRow, RunRow, SnapshotRow
 from sloth.jobs.store.jobs import lock_job
@@ -124,7 +125,8 @@ def _tidy_application(context: Context, application_id: str) -> None:
                 kernel.call(RemoveHaNodes(options=spec.config | fixed_options(spec, paths)))
             except SlothError as error:  # The cluster's ZooKeeper may be closed to Sloth.
                 log.warning("an application's nodes stay in ZooKeeper", id=row.id, cause=error.detail)
-        kernel.call(Remove(path=paths.launch, user=user))
+        for folder in sorted({paths.launch, staging_paths(spec, paths, user).launch}):
+            kernel.call(Remove(path=folder, user=user))
     with database.write() as session:
         application = lock_application(session, application_id, run.job_id if run else None)
         if application and application.state is ApplicationState.GONE:

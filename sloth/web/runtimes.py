@@ -4,16 +4,20 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sloth.base.errors import Code, TryAgain
-from sloth.jobs.spec.cluster import Hadoop
+from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.store.job_tables import JobRow
 from sloth.jobs.store.platform import clusters, find_flink, flink_versions
 from sloth.jobs.store.platform_tables import ClusterRow, FlinkVersionRow
 from sloth.kernel_client.messages import Runtime
 
 
-def runtime_of(flink: FlinkVersionRow, hadoop: Hadoop | None) -> Runtime:
+def runtime_of(flink: FlinkVersionRow, cluster: ClusterSpec | None) -> Runtime:
     return Runtime(
-        flink_version=flink.version, flink_home=flink.home, java_home=flink.java_home, hadoop=hadoop
+        flink_version=flink.version,
+        flink_home=flink.home,
+        java_home=flink.java_home,
+        hadoop=cluster.hadoop if cluster else None,
+        s3=cluster.s3.for_sloth if cluster and cluster.s3 else None,
     )
 
 
@@ -22,17 +26,17 @@ def storage_runtime(session: Session, cluster: ClusterRow) -> Runtime:
     versions = flink_versions(session)
     if not versions:
         raise TryAgain(Code.UNKNOWN_FLINK_VERSION, "No Flink version is registered. Register one.")
-    return runtime_of(find_flink(versions, cluster.spec.flink or "") or versions[-1], cluster.spec.hadoop)
+    return runtime_of(find_flink(versions, cluster.spec.flink or "") or versions[-1], cluster.spec)
 
 
 def resident_runtimes(session: Session) -> list[Runtime]:
-    """Every registered version, with the Hadoop of each cluster that uses it."""
+    """Every registered version, with the Hadoop and the S3 of each cluster that uses it."""
     versions, rows = flink_versions(session), {row.name: row for row in clusters(session)}
     used = {(row.name, row.spec.flink or "") for row in rows.values()}
     pinned = select(JobRow.cluster, JobRow.flink).filter_by(deleted_at=None).distinct()
     used |= {(name, choice) for name, choice in session.execute(pinned)}
     runtimes = [
-        runtime_of(flink, rows[name].spec.hadoop)
+        runtime_of(flink, rows[name].spec)
         for name, choice in sorted(used)
         if name in rows and (flink := find_flink(versions, choice))
     ]
@@ -44,4 +48,4 @@ def usual_runtime(session: Session) -> Runtime | None:
     """That of a script which names neither a cluster nor a Flink version."""
     first = next(iter(clusters(session)), None)
     flink = first and find_flink(flink_versions(session), first.spec.flink or "")
-    return runtime_of(flink, first.spec.hadoop) if first and flink else None
+    return runtime_of(flink, first.spec) if first and flink else None

@@ -11,7 +11,7 @@ from sloth.base.clock import monotonic, now
 from sloth.base.errors import Code, Refused, TryAgain
 from sloth.base.hadoop_conf import resource_managers
 from sloth.base.http import Http
-from sloth.base.ids import Marks, shared_dir
+from sloth.base.ids import Marks, RunPaths, shared_dir
 from sloth.base.settings import Settings
 from sloth.drivers.kerberos import login_for
 from sloth.drivers.shared_call import SharedCall
@@ -25,6 +25,7 @@ from sloth.jobs.logic.observation import Application, Observation
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.footprint import Footprint
 from sloth.jobs.spec.job import Resources
+from sloth.jobs.spec.state_dirs import staging_paths, staging_root
 from sloth.kernel_client.messages import ClaimFolders, OpenGate, RestoreFrom, Submit, Submitted, YarnTarget
 
 _LATELY_S = 30
@@ -83,27 +84,27 @@ class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
         return {
             "url": None,
             "resource_managers": given or await asyncio.to_thread(resource_managers, conf_dir),
-            "state_dir": spec.state_dir or f"hdfs:///user/{self._hadoop.own_user}/sloth",
+            "state_dir": spec.state_dir or self._hadoop.own_dir,
         }
 
     async def address(self) -> str:
         return await self.yarn.find_active()
 
     async def target(self, placement: Placement, resources: Resources, flink_version: str) -> YarnTarget:
-        paths, state_dir = placement.paths, self._spec.state_dir
+        paths, state_dir = self._staging(placement), self._spec.state_dir
         return YarnTarget(
             tags=[self._tag, self._marks.application_tag(paths.run_id)],
             resources=resources,
             staging_dir=paths.staging,
             gate_path=paths.gate,
-            shared_dir=state_dir and shared_dir(state_dir),
+            shared_dir=state_dir and shared_dir(staging_root(self._spec, state_dir)),
             user=placement.user,
             client_options=self._spec.config,
         )
 
     def launch(self, kernel: Kernel, placement: Placement, submission: Submit) -> Submitted:
         assert submission.start_by
-        paths = placement.paths
+        paths = self._staging(placement)
         # Not sooner: clean-up learns of this folder from the application's row.
         kernel.call(ClaimFolders(user=placement.user, root=paths.state_dir, folders=[paths.launch]))
         return kernel.call(submission, (submission.start_by - now()).total_seconds() + _KILLED_WITHIN_S)
@@ -111,8 +112,11 @@ class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
     def open_gate(
         self, kernel: Kernel, placement: Placement, application_id: str, restore: RestoreFrom | None
     ) -> None:
-        path, user = placement.paths.gate, placement.user
+        path, user = self._staging(placement).gate, placement.user
         kernel.call(OpenGate(gate_path=path, application_id=application_id, restore=restore, user=user))
+
+    def _staging(self, placement: Placement) -> RunPaths:
+        return staging_paths(self._spec, placement.paths, placement.user)
 
     async def terminate(self, listed_id: str) -> None:
         await self.yarn.kill(listed_id)

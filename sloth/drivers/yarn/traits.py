@@ -22,6 +22,7 @@ YARN = Traits(
     attempts_option="yarn.application-attempts",
     warm=True,
     users=True,
+    stages_on_hdfs=True,
     queues=True,
     nodes=True,
 )

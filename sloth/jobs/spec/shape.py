@@ -84,6 +84,9 @@ def shape_for(
         memory = [megabytes(resources.jobmanager_memory), megabytes(resources.taskmanager_memory)]
         place = [vars(flink), user, plain_queue(resources.queue), resources.priority]
         site = cluster.model_dump(mode="json", include={"hadoop", "state_dir", "high_availability"})
+        if s3 := cluster.s3:
+            # The secret key is encrypted here. Another user's key, or Sloth's, changes nothing for this cluster.
+            site["s3"] = s3.options(s3.job_key(user), str)
         parts = [place, site, memory, resources.slots_per_taskmanager, size.slots, limits, options]
         fit = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
     return Shape(flink.version, user, resources, size.slots, size.vcores, size.memory_mb, fit, limits=limits)

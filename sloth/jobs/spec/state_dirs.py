@@ -1,11 +1,17 @@
-"""The default `state_dir` of a session cluster is in the Server's home, and so fits only a cluster on that host."""
+"""Where a cluster's state and its applications' files go.
+
+The default `state_dir` of a session cluster is in the Server's home, and so fits only a cluster on that host.
+"""
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from sloth.base.errors import Code, Refused
+from sloth.base.ids import RunPaths
+from sloth.base.locations import Location
 from sloth.jobs.spec.cluster import ClusterSpec
 
 _GIVE_ONE = (
@@ -33,6 +39,20 @@ def state_dir_warning(spec: ClusterSpec, in_home: str, own_names: Collection[str
             f"folder, Sloth cannot see its snapshots and its jobs cannot resume. Set state_dir to {_GIVE_ONE}"
         )
     return None
+
+
+def staging_root(spec: ClusterSpec, state_dir: str) -> str:
+    """What holds the `launch` and `shared` folders that belong to `state_dir`. YARN cannot fetch files from S3."""
+    if spec.traits.stages_on_hdfs and spec.hadoop and Location.of(state_dir).is_s3:
+        return spec.hadoop.staging_dir or spec.hadoop.own_dir
+    return state_dir
+
+
+def staging_paths(spec: ClusterSpec, paths: RunPaths, user: str | None) -> RunPaths:
+    """For an application's staging files and its gate. Its HA data stay with its state."""
+    if (root := staging_root(spec, paths.state_dir)) == paths.state_dir:
+        return paths
+    return replace(paths, state_dir=f"{root}/users/{user}" if user else root)
 
 
 def _other_host(spec: ClusterSpec, own_names: Collection[str]) -> str | None:

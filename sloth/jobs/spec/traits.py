@@ -24,6 +24,8 @@ class Traits:
     """An application can run as its project's Hadoop user."""
     pods: bool = False
     """An application is made of pods, in its project's namespace. That is then the run's user."""
+    stages_on_hdfs: bool = False
+    """An application's files and its gate are on HDFS, even if its state is on S3."""
     queues: bool = False
     """An application goes into its job's `resources.queue`, which the project must be granted."""
     nodes: bool = False

@@ -24,7 +24,7 @@ from sloth.jobs.driver import Placement
 from sloth.jobs.logic.runs import Ending, Intent
 from sloth.jobs.projects.quota_store import footprint_of, limits_of
 from sloth.jobs.projects.secrets import revealed
-from sloth.jobs.spec.footprint import Footprint
+from sloth.jobs.spec.footprint import Footprint, own_options
 from sloth.jobs.spec.options import fixed_options
 from sloth.jobs.spec.reporters import reporter_options
 from sloth.jobs.spec.shape import Flink, Shape, shape_for
@@ -45,6 +45,7 @@ from sloth.kernel_client.messages import (
 )
 from sloth.kernel_client.planners import Purpose
 from sloth.kernel_client.process import Kernel
+from sloth.server.steps.s3_access import for_planning, s3_options
 from sloth.web.context import Context
 from sloth.web.runtimes import runtime_of
 
@@ -119,7 +120,7 @@ def _plan(context: Context, held: Held, version: VersionRow, found: Row[*tuple[A
     """`found.carries_on` is None for a version that has never run."""
     assert version.spec.cluster
     cluster = get_cluster(held.session, version.spec.cluster)
-    runtime = runtime_of(get_flink(held.session, version.pins.flink), cluster.spec.hadoop)
+    runtime = runtime_of(get_flink(held.session, version.pins.flink), cluster.spec)
     request = StartRequest.model_validate(held.operation.request, extra="ignore")
     if going_back := bool(held.operation.rolling_back_from):
         request = request.model_copy(update={"restore": None, "from_time": None})
@@ -177,7 +178,9 @@ def prepare(
     if plan.version.spec.jar:
         return Planned()
     try:
-        planning = PlanRun(run=call, defaults=defaults, earlier=earlier, restore=restore, is_ahead=is_ahead)
+        planning = PlanRun(
+            run=for_planning(call), defaults=defaults, earlier=earlier, restore=restore, is_ahead=is_ahead
+        )
         return context.planners.call(plan.project, Purpose.START, plan.runtime, planning)
     except SlothError:
         discard(kernel, call.run_id)
@@ -216,6 +219,7 @@ def call_for(context: Context, plan: Plan, paths: RunPaths, flink_job_id: str, u
             **(plan.counted.limits if plan.counted else {}),
             **fixed_options(cluster, paths),
             **reporter_options(cluster, plan.project, plan.job, context.stores.vault.open),
+            **s3_options(cluster, user, context.stores.vault, own_options(spec, pins.variables)),
         },
         target=target,
         max_slots=plan.counted.slots if plan.counted else None,

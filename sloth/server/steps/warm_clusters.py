@@ -20,13 +20,16 @@ from sloth.features.catalog.service.secrets import require_shared_key
 from sloth.jobs.driver import Placement
 from sloth.jobs.logic.warm_pool import ENDS_ITSELF_AFTER_S, LAUNCH_PATIENCE_S
 from sloth.jobs.spec.options import fixed_options
+from sloth.jobs.spec.state_dirs import staging_paths
 from sloth.jobs.store.platform import get_cluster, get_flink
+from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.jobs.store.run_tables import WarmClusterRow
 from sloth.jobs.store.warm_clusters import end_warm_cluster, lock_warm_cluster, move, tidy_again
 from sloth.kernel_client.messages import ClaimFolders, Door, Prepare, SqlProgram
 from sloth.kernel_client.process import Kernel
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmUp
 from sloth.server.steps.restore_points import KERNEL_WAIT_S
+from sloth.server.steps.s3_access import s3_options
 from sloth.web.context import Context
 from sloth.web.runtimes import runtime_of
 
@@ -46,7 +49,7 @@ def fill(context: Context, warm_id: str) -> None:
             warm = session.get_one(WarmClusterRow, warm_id)
             row = get_cluster(session, warm.cluster)
             cluster = row.spec
-            runtime = runtime_of(get_flink(session, warm.shape.flink), cluster.hadoop)
+            runtime = runtime_of(get_flink(session, warm.shape.flink), cluster)
         if warm.state is not SpareState.WANTED:
             return
         placement, shape = Placement(warm.paths, warm.shape.user), warm.shape
@@ -57,7 +60,11 @@ def fill(context: Context, warm_id: str) -> None:
             program=SqlProgram(script=""),
             parallelism=warm.shape.slots,
             config=cluster.config | dict(warm.shape.options),
-            fixed_config={**warm.shape.limits, **fixed_options(cluster, warm.paths)},
+            fixed_config={
+                **warm.shape.limits,
+                **fixed_options(cluster, warm.paths),
+                **s3_options(cluster, shape.user, stores.vault),
+            },
             target=context.portal.call(context.cluster(row).target, placement, shape.resources, shape.flink),
         )
         with context.kernels.lease(runtime, KERNEL_WAIT_S) as kernel:
@@ -75,10 +82,11 @@ def bring_up(context: Context, kernel: Kernel, warm: WarmClusterRow, like: Prepa
     key, shape, paths = secrets.token_urlsafe(32), warm.shape, warm.paths
     with context.stores.database.read() as session:
         require_shared_key(session, context.stores.vault)
+        staged = staging_paths(session.get_one(ClusterRow, warm.cluster).spec, paths, shape.user)
     sealed = context.stores.vault.seal(key)
     with _moving(context, warm.id, SpareState.WANTED, SpareState.LAUNCHING) as row:
         row.key, row.sent_at = sealed, now()
-    kernel.call(ClaimFolders(user=shape.user, root=warm.state_dir, folders=[paths.launch]))
+    kernel.call(ClaimFolders(user=shape.user, root=staged.state_dir, folders=[staged.launch]))
     digest = hashlib.sha256(key.encode()).hexdigest()
     launch = LaunchWarmCluster(
         like=like, slots=shape.slots, key_digest=digest, idle_limit_s=ENDS_ITSELF_AFTER_S

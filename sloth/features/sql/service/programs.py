@@ -57,7 +57,7 @@ def resolve_script(context: Context, project: str, script: Script, need_secrets:
     require_confinement(context.stores.settings, script.libraries)
     return Resolved(
         project=project,
-        runtime=(runtime := runtime_of(flink, cluster.spec.hadoop)),
+        runtime=(runtime := runtime_of(flink, cluster.spec)),
         program=SqlProgram(
             script=script.sql,
             tables=names.tables,
@@ -80,7 +80,7 @@ def resolve_version(context: Context, version: VersionRow, opens_catalogs: bool 
         grants_of(session, project).require_cluster(cluster.name)
         closed = closed_places(session, context.stores.settings)
         user = hadoop_user_for(session, project, cluster)
-    runtime = runtime_of(flink, cluster.spec.hadoop)
+    runtime = runtime_of(flink, cluster.spec)
     login = hadoop_login(context, runtime, cluster, user, spec.sql or "") if opens_catalogs else None
     values = Values(pins.variables, unresolved(secrets_of(spec, pins)))
     config = config_of(cluster, spec, values, pins.time_zone)
