@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sloth.jobs.spec.cluster import ClusterSpec, PoolEntry
 
 FLINK_DOWNLOAD_S = 3600.0
-# Registering a YARN cluster may fetch Hadoop's client.
+# Registering a cluster may fetch Hadoop's client.
 CLUSTER_CHECK_S = 600.0
 
 
@@ -55,6 +55,7 @@ class PlatformCalls(Connection):
         return self._transport.ask(api.platform.Cluster, Call("GET", _cluster(name)))
 
     def save_cluster(self, name: str, spec: ClusterSpec | Mapping[str, Any]) -> api.platform.Cluster:
+        """Replaces the whole spec. A password or an S3 secret key that is left out keeps its stored value."""
         call = Call("PUT", _cluster(name), json=as_json(spec), takes_s=CLUSTER_CHECK_S)
         return self._transport.ask(api.platform.Cluster, call)
 

@@ -62,7 +62,7 @@ CONTENTS = {
         "audit": Entry("access"),
     },
     "Administer the platform": {
-        "cluster": Entry("platform metrics", "Manage YARN and session clusters."),
+        "cluster": Entry("clusters metrics", "Manage YARN, Kubernetes and session clusters."),
         "flink": Entry("platform", "Manage the Flink versions that jobs can use."),
         "connector": Entry("connectors", "Manage the connectors that Sloth supplies to jobs."),
         "price": Entry("usage", "Manage the prices of a vcore-hour and a GB-hour."),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sloth import api
+from sloth.client.commands.clusters import ClusterName
 from sloth.client.commands.figures import shown, sparkline
 from sloth.client.commands.options import JobName
 from sloth.client.commands.output import cell, details, say, table, warn
-from sloth.client.commands.platform import ClusterName
 from sloth.client.commands.root import argument, command, option
 from sloth.client.commands.session import Paging, Session
 from sloth.client.times import time_ago

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from sloth.client.commands.root import argument, flag, option
 from sloth.client.errors import InvalidInput
@@ -16,6 +16,11 @@ _EXAMPLES = {
     "--option": "connector=kafka",
     "--input": "orders=orders.csv",
     "--expect": "totals=totals.csv",
+    "--namespace": "flink-ads=ads,reports",
+    "--image": "2.2=registry.example.com/flink:2.2.1",
+    "--s3-job-key": "flink-ads=ACCESS_KEY",
+    "--node-selector": "pool=streaming",
+    "--label": "team=ads",
 }
 
 
@@ -28,12 +33,20 @@ VARIABLES = option("--var NAME=VALUE", "Set the value of ${var:NAME}.")
 ALL_PROJECTS = flag("--all-projects", "Include all your projects.")
 
 
+def pair(name: str, word: str) -> tuple[str, str]:
+    key, sign, value = word.partition("=")
+    if not (key and sign):
+        raise InvalidInput(f"{name} takes a name, = and a value, such as {name} {_EXAMPLES[name]}.")
+    return key, value
+
+
 def pairs(name: str, words: list[str] | None) -> dict[str, str]:
     """The last value of a key counts, as on Flink's own command line."""
-    parts = [word.partition("=") for word in words or []]
-    if not all(key and sign for key, sign, _ in parts):
-        raise InvalidInput(f"{name} takes a name, = and a value, such as {name} {_EXAMPLES[name]}.")
-    return {key: value for key, _, value in parts}
+    return dict(pair(name, word) for word in words or [])
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
 
 
 @dataclass
@@ -60,7 +73,7 @@ def _files(name: str, words: list[str]) -> dict[str, Path]:
 
     files: dict[str, Path] = {}
     for word in words:
-        [(table, file)] = pairs(name, [word]).items()
+        table, file = pair(name, word)
         if table in files or not file:
             raise InvalidInput(f"Give {name} exactly one file for {table}.")
         files[table] = local_path(file, Path())
