@@ -219,12 +219,15 @@ def adopt(
     session: Session,
     waiting: Waiting,
     name: JobName,
-    application_id: str | None = option("--application-id ID", "The YARN application to take over."),
+    application_id: str | None = option(
+        "--application-id ID",
+        "The application to take over: its id on YARN, or NAMESPACE/DEPLOYMENT on Kubernetes.",
+    ),
     flink_job_id: str | None = option("--flink-job-id ID", "The Flink job to take over."),
 ) -> None:
     """Take over a job that already runs on the cluster. Save its spec first."""
     if not (application_id or flink_job_id):
-        raise InvalidInput("Give --application-id (on YARN) or --flink-job-id.")
+        raise InvalidInput("Give --application-id (on YARN or Kubernetes) or --flink-job-id.")
     act(
         session,
         waiting,

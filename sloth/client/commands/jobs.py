@@ -1,8 +1,9 @@
 """The commands that show, copy and delete jobs, and `sloth events`."""
 
 import json
+import shlex
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -13,6 +14,9 @@ from sloth.client.commands.output import block, cell, details, say, warn
 from sloth.client.commands.root import argument, command, flag, option
 from sloth.client.commands.session import Paging, Session
 from sloth.client.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from sloth.jobs.spec.job import Resources
 
 
 @command("job list")
@@ -91,6 +95,7 @@ def show_job(
             "Version": _versions(job),
             "Cluster": job.spec.cluster,
             "Flink": job.spec.flink,
+            **_pods(job.spec.resources),
             "Tags": job.spec.tags,
             "Run": run and f"{run.id} on {run.cluster}",
             "Started": run and run.started_at,
@@ -98,13 +103,37 @@ def show_job(
             "Error": run and run.error and run.error.detail,
             "Application": run and run.application_id,
             "Flink job": run and run.flink_job_id,
-            "Flink URL": run and run.flink_url,
+            **(_web_ui(run) if run else {}),
             "Restored from": run and run.restored_from,
             "Replays from": run and run.from_time,
             "Restore point": job.restore_point and job.restore_point.path,
             "Actions": job.actions,
         }
     )
+
+
+def _pods(resources: "Resources") -> dict[str, object]:
+    cores = {"the JobManager": resources.jobmanager_cpu, "a TaskManager": resources.taskmanager_cpu}
+    return {
+        "CPU": [f"{amount:g} for {whom}" for whom, amount in cores.items() if amount],
+        "Node selector": [f"{key}={value}" for key, value in resources.node_selector.items()],
+        "Tolerations": [
+            each.key + f"={each.value}" * (each.operator == "Equal") + f":{each.effect}" * bool(each.effect)
+            for each in resources.tolerations
+        ],
+        "Labels": [f"{key}={value}" for key, value in resources.labels.items()],
+    }
+
+
+def _web_ui(run: "api.jobs.Run") -> dict[str, object]:
+    """No browser can open a pod's address."""
+    if not (run.flink_url or "").startswith("kubernetes://"):
+        return {"Flink URL": run.flink_url}
+    if run.ended_at or not run.application_id:
+        return {}
+    namespace, _, deployment = run.application_id.partition("@")[0].partition("/")
+    words = ["kubectl", "--namespace", namespace, "port-forward", f"deployment/{deployment}", "8081"]
+    return {"Flink UI": f"{shlex.join(words)}  # then open http://localhost:8081"}
 
 
 def _print_spec(name: str, fields: dict[str, Any]) -> None:

@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 RUN = option("--run ID", "Only this run, or `latest`. Default: all runs.")
 
 _PAGE = 1000
+# What tells a YARN container or a pod from the run's others. A pod's `.N` counts its container's restarts.
+_SHORT_NAMES = {
+    r"container_\w+_(\d+_\d+)": r"\1",
+    r"sloth-[0-9a-f]{32}-taskmanager-(\d+-\d+(?:\.\d+)?)": r"tm-\1",
+    r"sloth-[0-9a-f]{32}-[a-z0-9]+-([a-z0-9]{5}(?:\.\d+)?)": r"jm-\1",
+}
 
 
 @dataclass
@@ -122,13 +128,17 @@ def _show_around(session: Session, name: str, entry_id: str, count: int) -> None
             _show(entry, "> " if entry is found.entry else "  ")
 
 
+def _short(container: str) -> str:
+    for pattern, short in _SHORT_NAMES.items():
+        if found := re.fullmatch(pattern, container):
+            return found.expand(short)
+    return container
+
+
 def _show(entry: "api.logs.LogEntry", lead: str = "") -> None:
     from sloth.api.base import rfc3339
 
-    # A YARN container's attempt and number tell it from the run's others.
-    number = re.fullmatch(r"container_\w+_(\d+_\d+)", entry.container)
-    where = f"{number[1]}/{entry.file}" if number else entry.file
-    where = where if entry.container in entry.file or number else f"{entry.container}/{where}"
+    where = entry.file if entry.container in entry.file else f"{_short(entry.container)}/{entry.file}"
     level = "GAP" if entry.gap else entry.level.upper()
     block(
         f"{lead}{rfc3339(entry.at)} {level:<5} {where}{' (shared)' if entry.shared else ''}  {entry.message}"

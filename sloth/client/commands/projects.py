@@ -22,7 +22,7 @@ class Granting:
         "--restore-path FOLDER", f"Let it restore from this folder. {_ANY}"
     )
     hadoop_user: str | None = option(
-        "--hadoop-user USER", "Who owns its applications. '' is the cluster's user."
+        "--hadoop-user USER", "Who owns its YARN applications. '' is the cluster's user."
     )
     vcores: str | None = option("--max-vcores N", "Its quota of vcores, or `unlimited`.")
     memory: str | None = option("--max-memory SIZE", "Its quota of memory, such as 64g, or `unlimited`.")

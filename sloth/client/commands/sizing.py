@@ -76,7 +76,9 @@ def resize(
     waiting: Waiting,
     name: JobName,
     parallelism: int | None = option("--parallelism N", "The new parallelism of the whole job."),
-    memory: str | None = option("--taskmanager-memory SIZE", "The new memory, such as 4g. Only on YARN."),
+    memory: str | None = option(
+        "--taskmanager-memory SIZE", "The new memory, such as 4g. Not on a session cluster."
+    ),
     method: str | None = option("--method in_place|restart", "How to resize. Default: in place if possible."),
     rollback: bool = flag("--rollback/--no-rollback", "Go back to the old size if the new one fails.", True),
 ) -> None:
