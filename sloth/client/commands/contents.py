@@ -26,7 +26,7 @@ CONTENTS = {
         "operation": Entry("job_actions", "Show or wait for a start, a stop or another operation."),
         "events": Entry("jobs"),
         "export": Entry("apply"),
-        "import": Entry("definitions"),
+        "import": Entry("imports"),
         "estimate": Entry("sizing"),
     },
     "Develop SQL": {

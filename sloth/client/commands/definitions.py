@@ -1,17 +1,13 @@
-"""The commands that make jobs: `sloth run` and `sloth import`."""
+"""`sloth run`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 from sloth import api
 from sloth.base.enums import Action, JobState
 from sloth.client.commands.job_actions import Restoring
-from sloth.client.commands.options import CLUSTER, FLINK, FLINK_OPTIONS, VARIABLES, pairs
-from sloth.client.commands.output import warn
+from sloth.client.commands.options import CLUSTER, FLINK, FLINK_OPTIONS, VARIABLES, given, pairs
 from sloth.client.commands.progress import Waiting, act, follow
 from sloth.client.commands.root import argument, command, flag, option
 from sloth.client.commands.session import Session
@@ -32,6 +28,17 @@ class SpecFlags:
         "--taskmanager-memory SIZE", "Each TaskManager's memory, as in 2g."
     )
     slots: int | None = option("--slots N", "The number of slots in each TaskManager.")
+    jobmanager_cpu: float | None = option("--jobmanager-cpu CORES", "On Kubernetes: the JobManager's CPU.")
+    taskmanager_cpu: float | None = option(
+        "--taskmanager-cpu CORES", "On Kubernetes: each TaskManager's CPU, as in 0.5."
+    )
+    node_selector: list[str] | None = option(
+        "--node-selector KEY=VALUE", "On Kubernetes: run only on nodes with this label."
+    )
+    tolerations: list[str] | None = option(
+        "--toleration KEY[=VALUE][:EFFECT]", "On Kubernetes: tolerate this taint."
+    )
+    labels: list[str] | None = option("--label KEY=VALUE", "On Kubernetes: give the pods this label.")
     libraries: list[str] | None = option("--library FILE", "Put this file on the class path.")
     ship_files: list[str] | None = option("--ship-file FILE", "Ship this file to the containers.")
     options: list[str] | None = FLINK_OPTIONS
@@ -41,13 +48,18 @@ class SpecFlags:
 
     def fields(self, uploads: "Uploads") -> dict[str, Any]:
         """Only what a flag names."""
-        resources = _given(
+        resources = given(
             queue=self.queue,
             jobmanager_memory=self.jobmanager_memory,
             taskmanager_memory=self.taskmanager_memory,
             slots_per_taskmanager=self.slots,
+            jobmanager_cpu=self.jobmanager_cpu,
+            taskmanager_cpu=self.taskmanager_cpu,
+            node_selector=pairs("--node-selector", self.node_selector),
+            tolerations=[_toleration(word) for word in self.tolerations or []],
+            labels=pairs("--label", self.labels),
         )
-        return _given(
+        return given(
             cluster=self.cluster,
             flink=self.flink,
             parallelism=self.parallelism,
@@ -61,8 +73,11 @@ class SpecFlags:
         )
 
 
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+def _toleration(word: str) -> dict[str, str]:
+    """As `kubectl taint` writes the taint."""
+    taint, _, effect = word.partition(":")
+    key, equals, value = taint.partition("=")
+    return given(key=key, effect=effect or None) | ({"value": value} if equals else {"operator": "Exists"})
 
 
 @command("run")
@@ -82,9 +97,9 @@ def run(
     Exits with 0 once that version runs, or if it already ran, and does not wait for the job to finish. If another
     version is running, the change is saved but not started, and it exits with 1 unless you give --restart.
 
-    Local files are uploaded. --library, --ship-file and --tag replace the whole list, and -D and --var set one
-    key. Whatever you leave out keeps its value. To remove a setting, edit and apply the output of `sloth job show
-    NAME --spec`.
+    Local files are uploaded. --library, --ship-file, --tag, --node-selector, --toleration and --label replace the
+    whole list, and -D and --var set one key. Whatever you leave out keeps its value. To remove a setting, edit and
+    apply the output of `sloth job show NAME --spec`.
     """
     from sloth.client.connection import request_body
     from sloth.client.specs.uploads import Uploads
@@ -123,7 +138,7 @@ def _program(
 
     ending = file.suffix.lower()
     if ending == ".jar":
-        return {"jar": _given(file=uploads.add(file), main_class=main_class, args=args)}
+        return {"jar": given(file=uploads.add(file), main_class=main_class, args=args)}
     if ending != ".sql":
         raise InvalidInput(f"{file} is neither a .sql nor a .jar file. For a YAML spec, use `sloth apply`.")
     if main_class or args:
@@ -170,26 +185,3 @@ def _require_running_as_saved(session: Session, job: "api.jobs.Job") -> None:
             f"{job.name}: version {job.run.version} is {job.state}. {job.reason.detail} Add --restart to start it anew."
         )
     session.say(f"{job.name}: already running (version {job.run.version}), and left alone")
-
-
-@command("import", allow_interspersed_args=False)
-def import_(
-    session: Session,
-    words: list[str] = argument("-- flink run ...", "The command line to convert."),
-    name: str | None = option("--name NAME", "The job's name. Default: -ynm, pipeline.name or the jar's."),
-    cluster: str | None = CLUSTER,
-    flink: str | None = FLINK,
-) -> None:
-    """Convert a `flink run` or `flink run-application` command line to a spec.
-
-    It needs no Server. Notes on what cannot be carried over go to standard error.
-    """
-    from sloth.client.specs.flink_command import parse_flink_command
-    from sloth.client.specs.flink_import import import_command
-    from sloth.client.specs.yaml_text import as_yaml
-
-    imported = import_command(parse_flink_command(words), name=name, cluster=cluster, flink=flink)
-    fields = imported.fields
-    typer.echo(json.dumps(fields, indent=2) + "\n" if session.as_json else as_yaml(fields), nl=False)
-    for note in imported.notes:
-        warn(f"Note: {note}")

@@ -80,7 +80,8 @@ def parse_flink_command(line: Sequence[str]) -> FlinkCommand:
     action = next((at for at, word in enumerate(words) if word in _ACTIONS), None)
     if action is None or (action and not PurePosixPath(words[action - 1]).name.startswith("flink")):
         raise InvalidInput(
-            "Give a `flink run` or `flink run-application` command: sloth import -- flink run ..."
+            "Give a `flink run` or `flink run-application` command (sloth import -- flink run ...), or a "
+            "FlinkDeployment with -f FILE."
         )
     command = FlinkCommand(prefix=words[: max(0, action - 1)])
     rest = deque(words[action + 1 :])

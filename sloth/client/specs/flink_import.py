@@ -1,16 +1,12 @@
 """Makes a job spec of a `flink run` command. Whatever does not reach the spec gets a note."""
 
 import re
-import shlex
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
 from pydantic import ValidationError
 
-from sloth.base.errors import Refused
-from sloth.base.fields import checked_name
 from sloth.client.errors import ClientError, InvalidInput, mistakes
 from sloth.client.specs.flink_command import FlinkCommand
 from sloth.client.specs.flink_options import (
@@ -22,18 +18,18 @@ from sloth.client.specs.flink_options import (
     RESOURCE_FIELDS,
     SAVEPOINT,
 )
-from sloth.flink.reserved_options import check_options
-from sloth.jobs.spec.job import JobSpec
+from sloth.client.specs.imported import (
+    Imported,
+    checked_spec,
+    job_name,
+    settable,
+    start_command,
+    whole_number,
+)
+from sloth.client.specs.pod_options import Pod, take_pod_options
 
 # No container is smaller than this in bytes, or larger than it in MB.
 _SURELY_BYTES = 2**24
-
-
-@dataclass
-class Imported:
-    fields: dict[str, Any] = field(default_factory=dict)
-    """What a file for `sloth apply` holds."""
-    notes: list[str] = field(default_factory=list)
 
 
 def import_command(
@@ -70,18 +66,19 @@ class _Importer:
         name = self._name(name, jar["file"])
         self._take_files()
         self._note_restore(name)
-        fields = {
-            "jar": jar,
-            "libraries": list(dict.fromkeys(self._libraries)),
-            "ship_files": list(dict.fromkeys(self._ship_files)),
-            "cluster": self._cluster(cluster),
-            "flink": flink,
-            "parallelism": _number(self._options.pop("parallelism.default", None)),
-            "resources": self._resources(),
-            "config": self._config(),
-        }
-        fields = {key: value for key, value in fields.items() if value not in (None, [], {})}
-        _check(fields)
+        try:
+            fields = checked_spec(
+                jar=jar,
+                libraries=list(dict.fromkeys(self._libraries)),
+                ship_files=list(dict.fromkeys(self._ship_files)),
+                cluster=self._cluster(cluster),
+                flink=flink,
+                parallelism=whole_number(self._options.pop("parallelism.default", None)),
+                resources=self._resources() | take_pod_options(self._options, Pod(), Pod(), self._notes),
+                config=settable(self._options, self._notes),
+            )
+        except ValidationError as error:
+            raise InvalidInput(f"The command makes no valid spec: {mistakes(error)}.") from None
         return Imported({"name": name, **fields}, self._notes)
 
     def _take_flag(self, flag: str, value: str) -> None:
@@ -119,17 +116,9 @@ class _Importer:
         if chosen is not None:
             if application and application != chosen:
                 self._notes.append(f"The YARN name {application!r} is left out: the job's name is used.")
-            try:
-                return checked_name(chosen)
-            except ValueError as error:
-                raise InvalidInput(f"--name: {error}.") from None
+            return chosen
         wanted = application or self._options.get("pipeline.name") or PurePosixPath(jar).stem
-        name = nearest_name(wanted) or "job"
-        if name != wanted:
-            self._notes.append(
-                f"{wanted!r} cannot name a job, so it is called {name}. --name chooses another."
-            )
-        return name
+        return job_name(wanted, self._notes)
 
     def _take_files(self) -> None:
         class_path = [*self._command.values("C"), *self._list("pipeline.classpaths")]
@@ -171,13 +160,10 @@ class _Importer:
         return name
 
     def _note_restore(self, name: str) -> None:
-        flags = []
-        if path := self._options.pop(SAVEPOINT, None):
-            flags += ["--restore-path", path]
-        if self._options.pop(DROP_STATE, "false").lower() == "true":
-            flags += ["--allow-dropped-state"]
-        if flags:
-            start = shlex.join(["sloth", "job", "start", name, *flags])
+        path = self._options.pop(SAVEPOINT, None)
+        drop_state = self._options.pop(DROP_STATE, "false").lower() == "true"
+        if path or drop_state:
+            start = start_command(name, path, drop_state)
             self._notes.append(
                 f"What to restore belongs to one start, not to the spec. Start it with: {start}"
             )
@@ -190,7 +176,10 @@ class _Importer:
             if not chosen:
                 self._notes.append("The cluster is taken to be called yarn. --cluster names another.")
             return chosen or "yarn"
-        if (old := session or address or target) and not chosen:
+        if target == "kubernetes-application":
+            if not chosen:
+                self._notes.append("The job runs on the project's default cluster. --cluster names another.")
+        elif (old := session or address or target) and not chosen:
             self._notes.append(
                 f"The target {old} is left out, so the job runs on the project's default cluster. Register a "
                 "running Flink cluster with `sloth cluster put NAME --url URL`, and give it as --cluster."
@@ -207,34 +196,11 @@ class _Importer:
             elif (name, value) == ("priority", "-1"):
                 self._notes.append(f"{key}=-1 is left out: it asks for the default.")
             else:
-                resources[name] = value if name == "queue" else _number(value)
+                resources[name] = value if name == "queue" else whole_number(value)
         return resources
-
-    def _config(self) -> dict[str, str]:
-        config = {}
-        for key, value in self._options.items():
-            try:
-                check_options({key: value})
-            except Refused as refusal:
-                self._notes.append(f"{key} is left out. {refusal.detail}")
-            else:
-                config[key] = value
-        return config
 
     def _list(self, key: str) -> list[str]:
         return [item for item in self._options.pop(key, "").split(";") if item]
-
-
-def nearest_name(text: str) -> str:
-    """`text` if it can name a job, else with a dash for each run of what a name cannot hold."""
-    try:
-        return checked_name(text)
-    except ValueError:
-        return re.sub(r"[^\w.]+", "-", text).lstrip("-_.")[:64].rstrip("-")
-
-
-def _number(text: str | None) -> int | str | None:
-    return int(text) if text and re.fullmatch(r"-?[0-9]{1,9}", text) else text
 
 
 def _memory(text: str) -> str:
@@ -244,16 +210,3 @@ def _memory(text: str) -> str:
     if not match:
         return text
     return match[1] + (match[2] or ("b" if match[3] or int(match[1]) >= _SURELY_BYTES else "m"))
-
-
-def _check(fields: dict[str, Any]) -> None:
-    # Paths become names only when the spec is applied.
-    named = fields | {
-        "jar": fields["jar"] | {"file": PurePosixPath(fields["jar"]["file"]).name},
-        "libraries": [PurePosixPath(path).name for path in fields.get("libraries", [])],
-        "ship_files": [PurePosixPath(path).name for path in fields.get("ship_files", [])],
-    }
-    try:
-        JobSpec.model_validate(named)
-    except ValidationError as error:
-        raise InvalidInput(f"The command makes no valid spec: {mistakes(error)}.") from None

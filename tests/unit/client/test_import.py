@@ -72,6 +72,15 @@ def test_a_line_in_one_word_and_the_jarfile_flag_are_understood(cli):
     assert json.loads(printed)["jar"] == {"file": "a.jar", "args": ["--input", "x y"]}
 
 
+def test_options_for_kubernetes_become_resources_or_notes(imported):
+    spec, notes = imported(
+        "flink run-application -t kubernetes-application -Dkubernetes.taskmanager.cpu.amount=1.5 "
+        "-Dkubernetes.taskmanager.node-selector=pool:a,disk:ssd -Dkubernetes.container.image.ref=my/flink a.jar"
+    )
+    assert spec["resources"] == {"taskmanager_cpu": 1.5, "node_selector": {"pool": "a", "disk": "ssd"}}
+    assert "kubernetes.images" in notes and "--url" not in notes
+
+
 def test_shipped_files_and_the_class_path_move_to_their_fields(imported, tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/app.properties").touch()

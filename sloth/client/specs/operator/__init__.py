@@ -1,0 +1,1 @@
+"""Imports the resources of the Flink Kubernetes Operator."""
