@@ -1,7 +1,7 @@
 import { Server } from "lucide-react";
 
 import { type Api, api, ifUnchanged } from "../api/client";
-import { useClusters } from "../api/lists";
+import { names, useClusters } from "../api/lists";
 import { traitsOf } from "../api/traits";
 import { t, word } from "../i18n";
 import { AddButton, attempt, confirm, deletion, openDialog } from "../ui/dialogs";
@@ -74,7 +74,7 @@ function Orphans({ clusters }: { clusters: Api["Cluster"][] }) {
             { title: t("Name"), cell: (stray) => stray.name },
             { title: t("Cluster"), cell: (stray) => stray.cluster },
             {
-              title: t("YARN application id or Flink job id"),
+              title: t("Application or Flink job id"),
               cell: (stray) => <Mono>{stray.application_id ?? stray.flink_job_id}</Mono>,
             },
           ]}
@@ -89,7 +89,9 @@ export function Clusters() {
   return (
     <>
       <Card
-        about={t("Where jobs run: YARN, with an application for each run, or a Flink session cluster.")}
+        about={t(
+          "Where jobs run: YARN or Kubernetes, with an application for each run, or a Flink session cluster.",
+        )}
         actions={
           <AddButton label={t("Add a cluster")} size={680}>
             <ClusterForm />
@@ -121,12 +123,25 @@ export function Clusters() {
                   ),
                   width: 190,
                 },
-                { title: t("Address"), cell: (cluster) => <Mono>{cluster.url}</Mono> },
+                {
+                  title: t("Address"),
+                  cell: ({ url, kubernetes }) => (
+                    <>
+                      <Mono>{url}</Mono>
+                      {kubernetes && (
+                        <Dim
+                          lines={2}
+                        >{`${t("Namespaces")}: ${names(kubernetes.namespaces).join(", ")}`}</Dim>
+                      )}
+                    </>
+                  ),
+                },
                 {
                   title: t("State folder"),
                   cell: (cluster) => (
                     <>
                       <Mono>{cluster.state_dir}</Mono>
+                      {cluster.s3?.endpoint && <Dim>{cluster.s3.endpoint}</Dim>}
                       {cluster.warning && <Dim>{cluster.warning}</Dim>}
                     </>
                   ),

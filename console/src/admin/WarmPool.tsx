@@ -1,8 +1,10 @@
-import { Button, CloseButton, Group, NumberInput, Text, TextInput } from "@mantine/core";
+import { Button, CloseButton, Group, NumberInput, Select, Text, TextInput } from "@mantine/core";
 import { useListState } from "@mantine/hooks";
 import { Plus } from "lucide-react";
 
 import { type Api, api, ifUnchanged } from "../api/client";
+import { names } from "../api/lists";
+import { traitsOf } from "../api/traits";
 import { t, word } from "../i18n";
 import { Form } from "../ui/dialogs";
 import { numberOr } from "../ui/fields";
@@ -16,10 +18,12 @@ type Entry = Api["PoolEntry"];
 /** What it has no field for stays as it is. */
 function EntryFields({
   entry,
+  namespaces,
   onChange,
   onRemove,
 }: {
   entry: Entry;
+  namespaces?: string[];
   onChange: (entry: Entry) => void;
   onRemove: () => void;
 }) {
@@ -53,13 +57,24 @@ function EntryFields({
         value={resources.taskmanager_memory ?? ""}
         onChange={(event) => size({ taskmanager_memory: event.currentTarget.value || undefined })}
       />
-      <TextInput
-        size="xs"
-        label={t("Queue")}
-        placeholder="default"
-        value={resources.queue ?? ""}
-        onChange={(event) => size({ queue: event.currentTarget.value || undefined })}
-      />
+      {namespaces ? (
+        <Select
+          size="xs"
+          label={t("Namespace")}
+          allowDeselect={false}
+          data={namespaces}
+          value={entry.user}
+          onChange={(user) => onChange({ ...entry, user })}
+        />
+      ) : (
+        <TextInput
+          size="xs"
+          label={t("Queue")}
+          placeholder="default"
+          value={resources.queue ?? ""}
+          onChange={(event) => size({ queue: event.currentTarget.value || undefined })}
+        />
+      )}
       <CloseButton aria-label={t("Remove")} onClick={onRemove} />
     </Group>
   );
@@ -67,6 +82,7 @@ function EntryFields({
 
 export function PoolForm({ cluster }: { cluster: Api["Cluster"] }) {
   const [entries, list] = useListState<Entry>(cluster.warm_pool);
+  const namespaces = cluster.kubernetes ? names(cluster.kubernetes.namespaces) : undefined;
   return (
     <Form
       label={t("Save")}
@@ -80,19 +96,25 @@ export function PoolForm({ cluster }: { cluster: Api["Cluster"] }) {
     >
       <Text size="sm">
         {t(
-          "A warm cluster is an empty Flink cluster that waits for one job of its size, which then starts at once. It holds room in its queue while it waits.",
+          "A warm cluster is an empty Flink cluster that waits for one job of its size, which then starts at once. It holds its CPU and memory while it waits.",
         )}
       </Text>
       {entries.map((entry, at) => (
         <EntryFields
           key={at}
           entry={entry}
+          namespaces={namespaces}
           onChange={(changed) => list.setItem(at, changed)}
           onRemove={() => list.remove(at)}
         />
       ))}
       <Group>
-        <Button size="xs" variant="default" leftSection={<Plus size={14} />} onClick={() => list.append({})}>
+        <Button
+          size="xs"
+          variant="default"
+          leftSection={<Plus size={14} />}
+          onClick={() => list.append({ user: namespaces?.[0] })}
+        >
           {t("Add")}
         </Button>
       </Group>
@@ -101,8 +123,12 @@ export function PoolForm({ cluster }: { cluster: Api["Cluster"] }) {
 }
 
 export function WarmClusters({ clusters }: { clusters: Api["Cluster"][] }) {
-  const spares = clusters.flatMap(({ name, spares = [] }) =>
-    spares.map((spare) => ({ ...spare, cluster: name })),
+  const spares = clusters.flatMap((cluster) =>
+    (cluster.spares ?? []).map((spare) => ({
+      ...spare,
+      cluster: cluster.name,
+      place: traitsOf(cluster).pods ? spare.user : spare.resources.queue,
+    })),
   );
   return (
     spares.length > 0 && (
@@ -135,7 +161,7 @@ export function WarmClusters({ clusters }: { clusters: Api["Cluster"][] }) {
               cell: ({ slots, resources, flink }) =>
                 `${t("{n} slot|{n} slots", { n: slots })} · ${resources.taskmanager_memory} · Flink ${flink}`,
             },
-            { title: t("Queue"), cell: (spare) => spare.resources.queue },
+            { title: t("Queue or namespace"), cell: (spare) => spare.place },
             { title: t("For"), cell: (spare) => (spare.operation_id ? t("Restart") : t("Warm pool")) },
             { title: t("Since"), cell: (spare) => <Time at={spare.since} /> },
           ]}

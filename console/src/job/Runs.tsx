@@ -12,8 +12,8 @@ import { Empty } from "../ui/states";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { canDeploy, deploy } from "./choices";
+import { FlinkLink } from "./FlinkLink";
 import { useRuns, useSnapshots } from "./history";
-import { FlinkLink } from "./Summary";
 
 export function Runs({ job }: { job: Job }) {
   return (
@@ -79,7 +79,7 @@ export function Runs({ job }: { job: Job }) {
                 >
                   {t("Logs")}
                 </Anchor>
-                {!run.ended_at && <FlinkLink url={run.flink_url} />}
+                <FlinkLink run={run} />
               </Group>
             ),
           },

@@ -1,4 +1,4 @@
-import { Anchor, SimpleGrid } from "@mantine/core";
+import { SimpleGrid } from "@mantine/core";
 import { Workflow } from "lucide-react";
 
 import type { Job } from "../api/client";
@@ -11,6 +11,7 @@ import { scoreTone, toneOf } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { useHistory } from "./Charts";
 import { useDiagnosis } from "./Diagnosis";
+import { FlinkLink } from "./FlinkLink";
 import { JobGraph, Legend } from "./JobGraph";
 
 function Figures({ job, score }: { job: Job; score?: number | null }) {
@@ -35,17 +36,6 @@ function Figures({ job, score }: { job: Job; score?: number | null }) {
   );
 }
 
-export function FlinkLink({ url }: { url: string | null }) {
-  return (
-    url &&
-    /^https?:\/\//.test(url) && (
-      <Anchor href={url} target="_blank" rel="noreferrer" size="sm">
-        {t("Open in Flink")}
-      </Anchor>
-    )
-  );
-}
-
 function RunFacts({ job: { run, restore_point, observed_at, reason } }: { job: Job }) {
   if (!run)
     return (
@@ -54,10 +44,7 @@ function RunFacts({ job: { run, restore_point, observed_at, reason } }: { job: J
       </Card>
     );
   return (
-    <Card
-      title={run.ended_at ? t("Last run") : t("Run")}
-      actions={!run.ended_at && <FlinkLink url={run.flink_url} />}
-    >
+    <Card title={run.ended_at ? t("Last run") : t("Run")} actions={<FlinkLink run={run} />}>
       <Facts
         of={[
           [t("Version"), `v${run.version}`],

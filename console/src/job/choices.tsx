@@ -1,6 +1,6 @@
 /** What the user may do with a job now. The Server's `actions` say which operations those are. */
 
-import { TextInput } from "@mantine/core";
+import { Text, TextInput } from "@mantine/core";
 import { useField } from "@mantine/form";
 import { useNavigate } from "react-router";
 
@@ -46,14 +46,15 @@ function AdoptForm({ job }: { job: Job }) {
   const id = useField({ initialValue: "" });
   function submit() {
     const typed = id.getValue().trim();
-    const body = typed.startsWith("application_") ? { application_id: typed } : { flink_job_id: typed };
+    const body = /^application_|\//.test(typed) ? { application_id: typed } : { flink_job_id: typed };
     return api.POST("/projects/{project}/jobs/{name}/adopt", { params: onJob(job), body });
   }
   return (
     <Form label={t("Adopt")} submit={submit} done={follow}>
+      <Text size="sm">{t("Sloth takes over a job that was started elsewhere, without stopping it.")}</Text>
       <TextInput
-        label={t("YARN application id or Flink job id")}
-        description={t("Sloth takes over a job that was started elsewhere, without stopping it.")}
+        label={t("Application or Flink job id")}
+        description={t("The application's id on YARN, or NAMESPACE/DEPLOYMENT on Kubernetes.")}
         required
         data-autofocus
         {...id.getInputProps()}

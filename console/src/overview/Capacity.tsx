@@ -3,6 +3,7 @@ import { Group, Stack, Text } from "@mantine/core";
 import { type Api, api, hasStatus } from "../api/client";
 import { useClusters, useJobCounts, useProjects } from "../api/lists";
 import { useAnswer } from "../api/queries";
+import { traitsOf } from "../api/traits";
 import { t, word } from "../i18n";
 import { bytes, count, type Format } from "../i18n/format";
 import { Card, Dim } from "../ui/layout";
@@ -93,7 +94,7 @@ function ClusterShares({ cluster, jobs }: { cluster: Api["Cluster"]; jobs?: numb
       {fullest?.slice(0, 3).map((queue) => (
         <Share
           key={queue.name}
-          label={t("Queue {name}", { name: queue.name })}
+          label={t(traitsOf(cluster).pods ? "Namespace {name}" : "Queue {name}", { name: queue.name })}
           used={queue.figures.memory_allocated_bytes}
           limit={queue.figures.memory_limit_bytes}
           format={bytes}

@@ -1,5 +1,4 @@
 import {
-  Autocomplete,
   Divider,
   MultiSelect,
   NumberInput,
@@ -8,15 +7,14 @@ import {
   Stack,
   Switch,
   Textarea,
-  TextInput,
 } from "@mantine/core";
-import { type ChangeEvent } from "react";
 
 import type { Spec } from "../api/client";
 import { names, useClusters, useFiles, useFlinkVersions, useProjects } from "../api/lists";
 import { traitsOf } from "../api/traits";
 import { t } from "../i18n";
 import { JobTagsInput, numberOr, PairsInput, type Typed } from "../ui/fields";
+import { Resources } from "./Resources";
 
 interface Props {
   project: string;
@@ -27,50 +25,17 @@ interface Props {
 const small = { size: "xs" } as const;
 const whole = { ...small, allowDecimal: false, allowNegative: false };
 
-/** A field that is left empty is left out, so that it has the Server's default. */
-function Resources({ project, spec: { resources = {} }, edit }: Props) {
-  const granted = useProjects().data?.find(({ name }) => name === project)?.queues ?? [];
-  const set = (fields: Spec["resources"]) => edit({ resources: { ...resources, ...fields } });
-  const memory = (name: "jobmanager_memory" | "taskmanager_memory") => ({
-    ...small,
-    value: resources[name] ?? "",
-    onChange: (event: ChangeEvent<HTMLInputElement>) =>
-      set({ [name]: event.currentTarget.value || undefined }),
-  });
-  return (
-    <SimpleGrid cols={2} spacing="xs">
-      <TextInput label={t("JobManager memory")} placeholder="1g" {...memory("jobmanager_memory")} />
-      <TextInput label={t("TaskManager memory")} placeholder="2g" {...memory("taskmanager_memory")} />
-      <NumberInput
-        {...whole}
-        label={t("Slots a TaskManager")}
-        placeholder="1"
-        value={resources.slots_per_taskmanager ?? ""}
-        onChange={(typed) => set({ slots_per_taskmanager: numberOr(typed, undefined) })}
-      />
-      <Autocomplete
-        {...small}
-        label={t("Queue")}
-        placeholder="default"
-        data={[...new Set(granted.map((queue) => queue.replace(/.*:/, "")))]}
-        value={resources.queue ?? ""}
-        onChange={(queue) => set({ queue: queue || undefined })}
-      />
-    </SimpleGrid>
-  );
-}
-
 export function Settings({ project, spec, edit }: Props) {
   const clusters = useClusters().data ?? [];
   const fallback = useProjects().data?.find(({ name }) => name === project)?.default_cluster;
   const cluster = clusters.find(({ name }) => name === (spec.cluster ?? fallback)) ?? clusters[0];
-  const { dedicated } = traitsOf(cluster);
+  const traits = traitsOf(cluster);
   const versions = (useFlinkVersions().data ?? []).flatMap(({ version }) => [
     version.split(".").slice(0, 2).join("."),
     version,
   ]);
   const files = names(useFiles(project).data);
-  const { recovery = {}, savepoints = {} } = spec;
+  const { resources = {}, recovery = {}, savepoints = {} } = spec;
   const number = (value: number | null | undefined, set: (value?: number) => void) => ({
     ...whole,
     value: value ?? "",
@@ -117,7 +82,12 @@ export function Settings({ project, spec, edit }: Props) {
           {...number(spec.parallelism, (parallelism) => edit({ parallelism }))}
         />
       </SimpleGrid>
-      {dedicated && <Resources project={project} spec={spec} edit={edit} />}
+      <Resources
+        project={project}
+        traits={traits}
+        resources={resources}
+        set={(fields) => edit({ resources: { ...resources, ...fields } })}
+      />
       <MultiSelect
         {...small}
         label={t("Libraries")}
@@ -126,7 +96,7 @@ export function Settings({ project, spec, edit }: Props) {
         value={spec.libraries ?? []}
         onChange={(libraries) => edit({ libraries })}
       />
-      {dedicated && (
+      {traits.dedicated && (
         <MultiSelect
           {...small}
           label={t("Files for the containers")}

@@ -133,19 +133,18 @@ export function AddButton({
   );
 }
 
-export function showOnce(title: string, secret: string): void {
-  openDialog(
-    title,
-    <Stack gap="sm">
-      <Notice tone="warn">{t("Copy it now. It cannot be shown again.")}</Notice>
+/** Ends a dialog. A page that is served without TLS has no clipboard, so one click selects the text. */
+export function ToCopy({ text }: { text: string }) {
+  return (
+    <>
       <Code>
         <span className="line" style={{ userSelect: "all" }}>
-          {secret}
+          {text}
         </span>
       </Code>
       <Group justify="flex-end" gap="xs">
         {navigator.clipboard && (
-          <CopyButton value={secret}>
+          <CopyButton value={text}>
             {({ copied, copy }) => (
               <Button variant="default" onClick={copy}>
                 {copied ? t("Copied") : t("Copy")}
@@ -155,6 +154,16 @@ export function showOnce(title: string, secret: string): void {
         )}
         <Button onClick={closeDialog}>{t("Done")}</Button>
       </Group>
+    </>
+  );
+}
+
+export function showOnce(title: string, secret: string): void {
+  openDialog(
+    title,
+    <Stack gap="sm">
+      <Notice tone="warn">{t("Copy it now. It cannot be shown again.")}</Notice>
+      <ToCopy text={secret} />
     </Stack>,
   );
 }

@@ -14,7 +14,7 @@ import {
 } from "@mantine/core";
 import { useDebouncedCallback, useDebouncedValue } from "@mantine/hooks";
 import { Clock, Plus, Search, X } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 
 import { names, useJobCounts, useJobSearch } from "../api/lists";
 import { t } from "../i18n";
@@ -135,14 +135,68 @@ export function JobTagsInput({ project, ...props }: TagsInputProps & { project: 
   );
 }
 
+type Cell = (column: string) => { size: "xs"; flex: number; placeholder: string; "aria-label": string };
+
+/** Rows of inputs that can be added and removed. `cell` gives the props of the input in a column. */
+export function RowsInput({
+  label,
+  description,
+  count,
+  nameOf = (at) => `${label} ${at + 1}`,
+  onAdd,
+  onRemove,
+  children,
+}: {
+  label: string;
+  description?: string;
+  count: number;
+  nameOf?: (at: number) => string;
+  onAdd: () => void;
+  onRemove: (at: number) => void;
+  children: (at: number, cell: Cell) => ReactNode;
+}) {
+  return (
+    <Input.Wrapper label={label} labelElement="div" size="xs" description={description}>
+      <Stack gap={6} mt={4} align="flex-start">
+        {Array.from({ length: count }, (_, at) => (
+          <Group key={at} gap={6} wrap="nowrap" w="100%" align="flex-start">
+            {children(at, (column) => ({
+              size: "xs",
+              flex: 1,
+              placeholder: column,
+              "aria-label": `${label}: ${column} ${at + 1}`,
+            }))}
+            <ActionIcon
+              variant="subtle"
+              color="gray"
+              aria-label={t("Remove {name}", { name: nameOf(at) })}
+              onClick={() => onRemove(at)}
+            >
+              <X size={14} />
+            </ActionIcon>
+          </Group>
+        ))}
+        <Button
+          size="compact-xs"
+          variant="default"
+          leftSection={<Plus size={12} />}
+          aria-label={`${t("Add")}: ${label}`}
+          onClick={onAdd}
+        >
+          {t("Add")}
+        </Button>
+      </Stack>
+    </Input.Wrapper>
+  );
+}
+
 type Pairs = Record<string, string>;
 
 /** Keys and values. The rows are its own, so that one can be blank or a repeat while it is being typed. */
 export function PairsInput({
-  label,
-  description,
   value = {},
   onChange,
+  ...props
 }: {
   label: string;
   description?: string;
@@ -155,47 +209,33 @@ export function PairsInput({
     onChange(Object.fromEntries(next.map(([key, text]) => [key.trim(), text]).filter(([key]) => key)));
   }
   return (
-    <Input.Wrapper label={label} labelElement="div" size="xs" description={description}>
-      <Stack gap={6} mt={4} align="flex-start">
-        {rows.map(([key, text], at) => (
-          <Group key={at} gap={6} wrap="nowrap" w="100%" align="flex-start">
+    <RowsInput
+      {...props}
+      count={rows.length}
+      nameOf={(at) => rows[at]?.[0] ?? ""}
+      onAdd={() => setRows([...rows, ["", ""]])}
+      onRemove={(at) => change(rows.toSpliced(at, 1))}
+    >
+      {(at, cell) => {
+        const [key, text] = rows[at] ?? ["", ""];
+        return (
+          <>
             <TextInput
-              size="xs"
+              {...cell(t("Key"))}
               flex={3}
-              aria-label={`${label}: ${t("Key")} ${at + 1}`}
-              placeholder={t("Key")}
               value={key}
               error={key && rows.findIndex(([other]) => other === key) < at ? t("It is given twice.") : null}
               onChange={(event) => change(rows.with(at, [event.currentTarget.value, text]))}
             />
             <TextInput
-              size="xs"
+              {...cell(t("Value"))}
               flex={2}
-              aria-label={`${label}: ${t("Value")} ${at + 1}`}
-              placeholder={t("Value")}
               value={text}
               onChange={(event) => change(rows.with(at, [key, event.currentTarget.value]))}
             />
-            <ActionIcon
-              variant="subtle"
-              color="gray"
-              aria-label={t("Remove {name}", { name: key })}
-              onClick={() => change(rows.toSpliced(at, 1))}
-            >
-              <X size={14} />
-            </ActionIcon>
-          </Group>
-        ))}
-        <Button
-          size="compact-xs"
-          variant="default"
-          leftSection={<Plus size={12} />}
-          aria-label={`${t("Add")}: ${label}`}
-          onClick={() => setRows([...rows, ["", ""]])}
-        >
-          {t("Add")}
-        </Button>
-      </Stack>
-    </Input.Wrapper>
+          </>
+        );
+      }}
+    </RowsInput>
   );
 }
