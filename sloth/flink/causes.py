@@ -96,8 +96,8 @@ def explain_failure(stack_trace: str) -> Reason:
     if ".not-recovered'" in stack_trace:
         return Reason(
             Code.APPLICATION_FAILED,
-            "The JobManager was lost, and the next one did not find the job in ZooKeeper. "
-            "Check the cluster's ZooKeeper.",
+            "The JobManager was lost, and the next one did not find the job in ZooKeeper or in Flink's "
+            "ConfigMaps. Check what the cluster's high availability rests on.",
         )
     if found := _NO_SNAPSHOT.search(stack_trace):
         return Reason(

@@ -14,6 +14,7 @@ from sloth.kernel.storage import Storage
 from sloth.kernel.warm_up import warm_up
 from sloth.kernel_client import messages
 from sloth.kernel_client.messages import Done, Message, Prepare
+from sloth.kernel_client.pod_messages import Stage, StageWarmCluster
 from sloth.kernel_client.protocol import Launch
 from sloth.kernel_client.state_messages import FindOperatorIds, FoundOperators, ReadOperators
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmUp
@@ -37,6 +38,10 @@ class DeployingCalls:
                 return self._runs.submit(call)
             case LaunchWarmCluster():
                 return self._runs.launch_warm_cluster(call)
+            case Stage():
+                return self._runs.stage(call)
+            case StageWarmCluster():
+                return self._runs.stage_warm_cluster(call.launch)
             case WarmUp():
                 return warm_up(call, self._launch.scratch_dir)
             case messages.Discard():

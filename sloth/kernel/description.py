@@ -32,6 +32,7 @@ from sloth.jobs.spec.shape import travels_with_job
 from sloth.kernel.secret_places import SecretPlaces, secret_places
 from sloth.kernel_client.messages import (
     Artifact,
+    KubernetesTarget,
     Prepare,
     RestoreFrom,
     SessionTarget,
@@ -142,7 +143,7 @@ def describe(call: Prepare) -> Description:
         options=options | fixed,
         fixed_options=fixed,
         steps=steps,
-        gate_path=call.target.gate_path if isinstance(call.target, YarnTarget) else None,
+        gate_path=call.target.gate_path if isinstance(call.target, YarnTarget | KubernetesTarget) else None,
         max_slots=call.max_slots or 0,
         closed=call.program.closed if call.program.kind == "sql" else [],
         secret_values=list(values.secrets.values()),
@@ -182,14 +183,7 @@ def describe_trial(program: SqlProgram, script: Script, forced: dict[str, str]) 
 
 
 def restore_options(restore: RestoreFrom | None) -> dict[str, str]:
-    if restore is None:
-        return {}
-    return {
-        "execution.state-recovery.path": restore.path,
-        "execution.state-recovery.ignore-unclaimed-state": str(restore.allow_dropped_state).lower(),
-        # The snapshot stays Sloth's to delete, whatever the cluster's own default is.
-        "execution.state-recovery.claim-mode": "NO_CLAIM",
-    }
+    return restore.options if restore else {}
 
 
 def read_script(

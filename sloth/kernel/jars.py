@@ -1,9 +1,10 @@
 """Looks into a run's jars without running them, and packs them with Sloth's runner into one."""
 
+import io
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -53,20 +54,39 @@ def own_jar() -> str:
 
 @contextmanager
 def bundle(
-    call: Prepare, description: Description, scratch: str, plan: bytes | None = None
+    call: Prepare, description: Description | None, scratch: str, plan: bytes | None = None
 ) -> Iterator[Path]:
     """One jar with the runner, the description, and the user's jars under lib/, where Flink looks."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         path = Path(shutil.copyfile(own_jar(), Path(folder, BUNDLE_NAME)))
         with zipfile.ZipFile(path, "a", strict_timestamps=False) as archive:
-            archive.writestr("sloth-run.json", description.model_dump_json())
-            if plan:
-                archive.writestr("sloth-plan.bin", plan)
+            if description:
+                write_description(archive, description, plan)
             for number, jar in enumerate(_jars(call)):
                 archive.write(jar.path, f"lib/{number}.jar")
             if isinstance(call.program, JarProgram):
                 _copy_inner_jars(call.program.jar, archive)
         yield path
+
+
+def write_description(archive: zipfile.ZipFile, description: Description, plan: bytes | None) -> None:
+    archive.writestr("sloth-run.json", description.model_dump_json())
+    if plan:
+        archive.writestr("sloth-plan.bin", plan)
+
+
+def own_classes(names: Sequence[str], services: Mapping[str, Sequence[str]]) -> bytes:
+    """A jar for a JobManager's own class path, where the rest of the runner must not be."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(own_jar()) as source, zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for entry in source.namelist():
+            if Path(entry).stem.partition("$")[0] in names:
+                archive.writestr(entry, source.read(entry))
+        for service, providers in services.items():
+            archive.writestr(
+                f"META-INF/services/{service}", "".join(f"sloth.runner.{each}\n" for each in providers)
+            )
+    return content.getvalue()
 
 
 def _jars(call: Prepare) -> list[Artifact]:

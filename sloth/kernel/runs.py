@@ -6,16 +6,21 @@ from dataclasses import dataclass, field
 
 from sloth.base.errors import Code, Refused, TryAgain
 from sloth.flink.credentials import without_credentials
+from sloth.kernel.application_options import warm_cluster_options
 from sloth.kernel.description import Description, describe, restore_options
 from sloth.kernel.jars import bundle, check_files, find_main_class
+from sloth.kernel.kubernetes import KubernetesDeployment
+from sloth.kernel.kubernetes_options import pod_options
 from sloth.kernel.option_types import check_values
 from sloth.kernel.session import RestSubmitter
 from sloth.kernel.storage import Storage
 from sloth.kernel.warm_endpoint import WarmEndpoint, door_jar
 from sloth.kernel.yarn import YarnDeployment
-from sloth.kernel.yarn_options import deployment_options, warm_cluster_options
+from sloth.kernel.yarn_options import deployment_options
 from sloth.kernel_client.messages import (
     JarProgram,
+    KubernetesTarget,
+    Planned,
     Prepare,
     Prepared,
     SessionTarget,
@@ -24,6 +29,7 @@ from sloth.kernel_client.messages import (
     WarmTarget,
     YarnTarget,
 )
+from sloth.kernel_client.pod_messages import Stage, Staged
 from sloth.kernel_client.protocol import Launch
 from sloth.kernel_client.warm_messages import LaunchWarmCluster
 
@@ -35,7 +41,7 @@ _HELD_FOR_S = 3600
 class _Prepared:
     call: Prepare
     description: Description
-    destination: SessionTarget | WarmTarget | YarnDeployment
+    destination: SessionTarget | WarmTarget | YarnDeployment | KubernetesDeployment
     prepared_at: float = field(default_factory=time.monotonic)
 
 
@@ -59,11 +65,16 @@ class Runs:
             raise Refused(
                 Code.INVALID_CONFIG,
                 "A session cluster starts no containers for a job, so ship_files cannot reach it. "
-                "Remove them, or run the job on YARN.",
+                "Remove them, or run the job on YARN or Kubernetes.",
             )
-        destination = (
-            self._deployment(call, target, description) if isinstance(target, YarnTarget) else target
-        )
+        destination: SessionTarget | WarmTarget | YarnDeployment | KubernetesDeployment
+        if isinstance(target, KubernetesTarget):
+            options = pod_options(self._home_options, target, description)
+            (destination := KubernetesDeployment(self._launch, call, target, options)).check()
+        else:
+            destination = (
+                self._deployment(call, target, description) if isinstance(target, YarnTarget) else target
+            )
         self._hold(_Prepared(call, description, destination))
         return Prepared() if isinstance(target, SessionTarget) else self.defaults()
 
@@ -83,13 +94,22 @@ class Runs:
         with door_jar(self._launch.scratch_dir) as jar:
             return deployment.deploy(jar, self._storage)
 
+    def stage_warm_cluster(self, call: LaunchWarmCluster) -> Staged:
+        like, home = call.like, self._home_options
+        assert isinstance(like.target, KubernetesTarget)
+        description = describe(like)
+        check_values(description.options)
+        options = warm_cluster_options(pod_options(home, like.target, description), home, call)
+        return KubernetesDeployment(self._launch, like, like.target, options).stage(self._storage, None)
+
+    def stage(self, call: Stage) -> Staged:
+        prepared = self._take(call.run_id, call.planned)
+        assert isinstance(prepared.destination, KubernetesDeployment)
+        prepared.description.planned_in_zone = call.planned.zone
+        return prepared.destination.stage(self._storage, prepared.description, call.planned.plan)
+
     def submit(self, call: Submit) -> Submitted:
-        with self._lock:
-            prepared = self._held.pop(call.run_id, None)
-        if prepared is None:
-            raise TryAgain(
-                Code.KERNEL_UNAVAILABLE, f"This Kernel holds no run {call.run_id}. Prepare it again."
-            )
+        prepared = self._take(call.run_id, call.planned)
         try:
             return self._send(prepared, call)
         except TryAgain:
@@ -99,6 +119,15 @@ class Runs:
     def discard(self, run_id: str) -> None:
         with self._lock:
             self._held.pop(run_id, None)
+
+    def _take(self, run_id: str, planned: Planned) -> _Prepared:
+        with self._lock:
+            prepared = self._held.pop(run_id, None)
+        if prepared is None:
+            raise TryAgain(Code.KERNEL_UNAVAILABLE, f"This Kernel holds no run {run_id}. Prepare it again.")
+        if planned.comparison:
+            prepared.description.handover = planned.comparison.handover
+        return prepared
 
     def _deployment(self, call: Prepare, target: YarnTarget, description: Description) -> YarnDeployment:
         """From the script's text alone. What a planning Kernel says never becomes an option."""
@@ -113,8 +142,6 @@ class Runs:
 
     def _send(self, prepared: _Prepared, call: Submit) -> Submitted:
         description, destination = prepared.description, prepared.destination
-        if comparison := call.planned.comparison:
-            description.handover = comparison.handover
         if isinstance(destination, YarnDeployment):
             description.planned_in_zone = call.planned.zone
             with bundle(prepared.call, description, self._launch.scratch_dir, call.planned.plan) as jar:

@@ -1,11 +1,12 @@
 """Speaks to a warm cluster's REST port over one connection, after making sure who is at the other end.
 
 A port passes to other processes, and a connection does not. So however long this process is frozen, what it
-sends reaches that warm cluster or nobody. java/YarnDoor.java is the other side.
+sends reaches that warm cluster or nobody. java/Door.java is the other side. A route through
+Kubernetes names one pod, and so needs no such care.
 """
 
+import ssl
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,37 +16,44 @@ from typing import Any, Self
 import httpx
 
 from sloth.base.errors import SlothError
-from sloth.kernel.jars import own_jar
+from sloth.kernel.jars import own_classes
 from sloth.kernel.session import QUICK, RestSubmitter
-from sloth.kernel_client.messages import Door
+from sloth.kernel_client.messages import Door, Route
 
 DOOR_JAR = "sloth-door.jar"
-_CLASSES = ("sloth/runner/YarnDoor", "sloth/runner/YarnExit")
-_SERVICE = "META-INF/services/org.apache.flink.runtime.io.network.netty.InboundChannelHandlerFactory"
+HANDLERS = "org.apache.flink.runtime.io.network.netty.InboundChannelHandlerFactory"
 
 
 @contextmanager
 def door_jar(scratch: str) -> Iterator[Path]:
-    """For the JobManager's own class path, where the rest of the runner must not be."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder, DOOR_JAR)
-        with zipfile.ZipFile(own_jar()) as source, zipfile.ZipFile(path, "w") as archive:
-            for name in source.namelist():
-                if name.startswith(_CLASSES):
-                    archive.writestr(name, source.read(name))
-            archive.writestr(_SERVICE, "sloth.runner.YarnDoor\n")
+        path.write_bytes(own_classes(("Door", "YarnDoor", "YarnExit"), {HANDLERS: ["YarnDoor"]}))
         yield path
+
+
+def _tls(route: Route) -> ssl.SSLContext:
+    context = (
+        ssl.create_default_context(cafile=route.ca_file) if route.verify else httpx.create_ssl_context(False)
+    )
+    if route.cert_file:
+        context.load_cert_chain(route.cert_file, route.key_file)
+    return context
 
 
 class WarmEndpoint(RestSubmitter):
     def __init__(self, door: Door, not_after: datetime, for_a_run: bool) -> None:
         """A warm cluster takes any number of throwaway jobs, and then one run."""
+        # Loading the system's certificates for plain HTTP would take longer than a submission.
+        route = door.route or Route(url=door.url, verify=False)
         transport = httpx.HTTPTransport(
-            verify=False,  # It is plain HTTP, and loading the certificates takes longer than a submission.
+            verify=_tls(route),
+            proxy=route.proxy,
             limits=httpx.Limits(max_connections=1, keepalive_expiry=None),
         )
-        http = httpx.Client(transport=transport, timeout=QUICK, event_hooks={"request": [self._watch]})
-        super().__init__(door.url, "", not_after, http)
+        hooks = {"request": [self._watch]}
+        http = httpx.Client(transport=transport, headers=route.headers, timeout=QUICK, event_hooks=hooks)
+        super().__init__(route.url, "", not_after, http)
         self._door, self._for_a_run, self._has_connected = door, for_a_run, False
         self.time_zone = ""
 
@@ -56,7 +64,10 @@ class WarmEndpoint(RestSubmitter):
         self._http.close()
 
     def _watch(self, request: httpx.Request) -> None:
-        request.extensions["trace"] = self._allow_one_connection
+        if not (route := self._door.route):
+            request.extensions["trace"] = self._allow_one_connection
+        elif route.server_name:
+            request.extensions["sni_hostname"] = route.server_name
 
     def _allow_one_connection(self, event: str, _: object) -> None:
         if event == "connection.connect_tcp.started":

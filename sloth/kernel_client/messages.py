@@ -112,15 +112,50 @@ class YarnTarget(Message):
     """The cluster's options. A job's own never configure the Kernel's Hadoop client, which all projects share."""
 
 
+class KubernetesTarget(Message):
+    kind: Literal["kubernetes"] = "kubernetes"
+    name: str
+    """The Deployment's, and Flink's cluster id."""
+    namespace: str
+    """It is also who the pods are on HDFS."""
+    service_account: str
+    image: str
+    resources: Resources
+    owner: int | None
+    """The user id of the pods, if Sloth chooses it."""
+    staging_dir: str
+    shared_dir: str
+    """Where the namespace's applications find the jars that the image lacks."""
+    gate_path: str
+    """Nothing is ever there, since the gate is in a ConfigMap."""
+    web_hdfs: list[str] = []
+    """The NameNodes' web addresses, if the state is on HDFS."""
+    client_options: dict[str, str] = {}
+    """The cluster's options."""
+
+
 class WarmTarget(Message):
-    """An empty cluster on YARN that suits the run. `Submit` says which."""
+    """An empty cluster that suits the run. `Submit` says which."""
 
     kind: Literal["warm"] = "warm"
     time_zone: str
     """Its JobManager's, which a script has wherever it is planned."""
 
 
-Target = SessionTarget | YarnTarget | WarmTarget
+Target = SessionTarget | YarnTarget | KubernetesTarget | WarmTarget
+
+
+class Route(Message):
+    """How to reach a REST port through a proxy that wants a login."""
+
+    url: str
+    headers: dict[str, str] = Field(default={}, repr=False)
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    verify: bool = True
+    server_name: str | None = None
+    proxy: str | None = Field(default=None, repr=False)
 
 
 class Door(Message):
@@ -129,6 +164,8 @@ class Door(Message):
     url: str
     warm_cluster_id: str
     key: str = Field(repr=False)
+    route: Route | None = None
+    """If `url` cannot be called as it is."""
 
 
 class Prepared(Message):
@@ -170,6 +207,15 @@ class RestoreFrom(Message):
     path: str
     allow_dropped_state: bool = False
 
+    @property
+    def options(self) -> dict[str, str]:
+        return {
+            "execution.state-recovery.path": self.path,
+            "execution.state-recovery.ignore-unclaimed-state": str(self.allow_dropped_state).lower(),
+            # The snapshot stays Sloth's to delete, whatever the cluster's own default is.
+            "execution.state-recovery.claim-mode": "NO_CLAIM",
+        }
+
 
 class Planned(Message):
     plan: bytes | None = Field(default=None, repr=False)
@@ -196,7 +242,8 @@ class PlanRun(Call[Planned]):
 
 class Submitted(Message):
     application_id: str | None
-    flink_url: str
+    flink_url: str | None
+    """None while its JobManager has no address yet."""
 
 
 class Submit(Call[Submitted]):

@@ -1,4 +1,4 @@
-"""The calls that bring up a warm cluster: an empty Flink cluster on YARN that waits for one run."""
+"""The calls that bring up a warm cluster: an empty Flink cluster that waits for one run."""
 
 from datetime import datetime
 

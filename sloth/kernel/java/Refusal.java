@@ -11,7 +11,7 @@ public abstract class Refusal extends RuntimeException {
         super(message, cause);
     }
 
-    /** A trace without its frames, for YARN's diagnostics. */
+    /** A trace without its frames, for YARN's diagnostics or a pod's log. */
     String report() {
         StringBuilder text = new StringBuilder(toString());
         for (Throwable cause = getCause(); cause != null; cause = cause.getCause()) {

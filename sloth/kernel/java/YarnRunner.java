@@ -2,82 +2,36 @@ package sloth.runner;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.concurrent.TimeUnit;
-import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
-import org.apache.flink.runtime.client.JobInitializationException;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
-import org.apache.flink.util.ExceptionUtils;
 
-/**
- * The entry on YARN. Nothing of the job runs until the gate, a file, names this very application, and
- * one gate starts the job once. A later attempt can only take up what Flink's HA has kept.
- */
+/** The entry on YARN, where the gate is a file that must name this very application. */
 public final class YarnRunner {
-    private static final long GATE_WAIT_MINUTES = 30;
-
     private YarnRunner() {}
 
     public static void main(String[] args) throws Exception {
         Run run = Run.fromOwnJar();
         Path path = new Path(run.gatePath);
-        JsonNode gate = await(path);
+        JsonNode gate = Gate.await(() -> read(path));
         if (gate == null) {
-            YarnExit.endApplication("Sloth did not open the gate in " + GATE_WAIT_MINUTES + " minutes. Nothing ran.");
+            YarnExit.endApplication(Gate.NEVER_OPENED);
         } else if (!gate.get("applicationId").asText().equals(System.getenv("_APP_ID"))) {
             YarnExit.endApplication("This run belongs to " + gate.get("applicationId").asText() + ". Nothing ran.");
         } else {
-            JsonNode restore = gate.get("options");
-            restore.fieldNames().forEachRemaining(key -> run.fixedOptions.put(key, restore.get(key).asText()));
-            if (!passFirst(path)) {
-                forbidSecondStart(run, path);
-            }
-            start(new Runner(run));
+            Gate.pass(run, gate.get("options"), passFirst(path), YarnExit::endApplication);
         }
     }
 
-    /** Flink ends the JobManager if this throws after a job was sent, and the cause would be lost with it. */
-    private static void start(Runner runner) throws Exception {
+    private static JsonNode read(Path gate) {
         try {
-            runner.start(YarnRunner::abort);
-        } catch (Refusal refusal) {
-            if (runner.mainStartedItsJob()) {
-                YarnExit.endApplication(refusal.report());
-            }
-            throw refusal;
-        } catch (Exception error) {
-            if (!ExceptionUtils.findThrowable(error, JobInitializationException.class).isPresent()) {
-                throw error;
-            }
-            Runner.LOG.error("The job failed as it was set up", error);
-        }
-    }
-
-    private static void abort(JobClient job, Refusal why) {
-        try {
-            YarnExit.endApplication(why.report());
-        } catch (Exception error) {
-            Runner.LOG.error("The application cannot be ended, so its job is cancelled", error);
-            job.cancel();
-        }
-    }
-
-    private static JsonNode await(Path gate) throws InterruptedException {
-        Runner.LOG.info("Waiting for the gate {}", gate);
-        long start = System.nanoTime();
-        for (long waited = 0; waited < TimeUnit.MINUTES.toNanos(GATE_WAIT_MINUTES); ) {
-            try {
-                if (gate.getFileSystem().exists(gate)) {
-                    try (InputStream in = gate.getFileSystem().open(gate)) {
-                        return Run.JSON.readTree(in);
-                    }
+            if (gate.getFileSystem().exists(gate)) {
+                try (InputStream in = gate.getFileSystem().open(gate)) {
+                    return Run.JSON.readTree(in);
                 }
-            } catch (IOException error) {
-                Runner.LOG.warn("Cannot read the gate: {}", error.toString());
             }
-            Thread.sleep(waited < TimeUnit.SECONDS.toNanos(30) ? 100 : 1000);
-            waited = System.nanoTime() - start;
+        } catch (IOException error) {
+            Runner.LOG.warn("Cannot read the gate {}: {}", gate, error.toString());
         }
         return null;
     }
@@ -90,18 +44,5 @@ public final class YarnRunner {
         }
         mark.getFileSystem().create(mark, FileSystem.WriteMode.NO_OVERWRITE).close();
         return true;
-    }
-
-    /**
-     * With HA, Flink ignores what main() submits if it has recovered the job or knows that it ended, and does
-     * not tell main() so. If it did neither, ZooKeeper has lost the job, and starting from the gate's restore
-     * path would repeat output. So the job gets a path that does not exist, which sloth/flink/causes.py knows.
-     */
-    private static void forbidSecondStart(Run run, Path gate) {
-        if (run.fixedOptions.getOrDefault("high-availability.type", "none").equalsIgnoreCase("none")) {
-            throw new Refusal.AlreadyStarted("The JobManager was lost and YARN started another, which cannot"
-                    + " resume the job without high availability. Start the job again.");
-        }
-        run.fixedOptions.put("execution.state-recovery.path", gate.suffix(".not-recovered").toString());
     }
 }
