@@ -1,6 +1,7 @@
 """Observes one run: what its driver shows, and the details that only its JobManager has."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -19,6 +20,7 @@ from sloth.jobs.projects.secrets import Mask
 from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.operations import handle_of
 
+_OF_A_TASKMANAGER = re.compile("task ?(manager|executor)", re.IGNORECASE)
 _CHECKPOINT_POLL_S = 5
 _HEARD_FOR_S = 5
 _STATISTICS_PATIENCE_S = 30
@@ -61,6 +63,9 @@ async def observe(
     )
     if seen.job and seen.flink_url:
         seen = await _with_details(JobManager(clusters.http, seen.flink_url), seen, facts, memory, trigger_id)
+    lost = seen.application.lost if seen.application else None
+    if lost and seen.failure and _OF_A_TASKMANAGER.search(seen.failure.detail):
+        seen = replace(seen, failure=lost)  # Flink knows only that it is gone.
     if checkpoints and checkpoints.completed and not seen.checkpoints:
         seen = replace(seen, checkpoints=checkpoints)  # The JobManager may have died since it said so.
     if not seen.manager_silence and not (seen.flink_silence and (facts.started_at or not facts.dedicated)):

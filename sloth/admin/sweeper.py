@@ -157,7 +157,10 @@ class Sweeper:
         app = await driver.application(
             Handle(run.flink_job_id if run else "", None, row.handle, row.tag), since
         )
-        if app is None or app.has_ended:
+        # A node that never comes back leaves a doubt for good, which matters only until the run counts as dead.
+        if app is None or (
+            not app.lingers and (app.has_ended or (app.doubt and not (run and run.may_process)))
+        ):
             async with self._writing:
                 await asyncio.to_thread(self._mark_gone, row)
             if owner and owner.flink_url:

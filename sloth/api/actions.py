@@ -80,7 +80,7 @@ class ResizeRequest(ActionRequest):
 
     parallelism: int | None = Field(default=None, ge=1, le=MAX_PARALLELISM)
     taskmanager_memory: Memory | None = None
-    """On YARN."""
+    """On YARN, or on Kubernetes as `NAMESPACE/DEPLOYMENT`."""
     method: Method | None = None
     """Default: in place where that is possible."""
     rollback: bool = True
@@ -100,7 +100,7 @@ class AdoptRequest(ActionRequest):
     @model_validator(mode="after")
     def _names_something(self) -> Self:
         if not (self.application_id or self.flink_job_id):
-            raise ValueError("give application_id (on YARN) or flink_job_id")
+            raise ValueError("give application_id (on YARN and Kubernetes) or flink_job_id")
         return self
 
 

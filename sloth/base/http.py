@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import anyio
 import httpx
@@ -50,6 +50,19 @@ class Answer:
         return kind(Code.CLUSTER_UNREACHABLE, detail)
 
 
+class Tunnel(Protocol):
+    """Carries the calls to addresses that are not HTTP's."""
+
+    prefix: str
+    """Their scheme and host."""
+
+    async def call(
+        self, who: str, method: str, url: str, params: Mapping[str, str], body: Mapping[str, Any] | None
+    ) -> Answer: ...
+
+    async def close(self) -> None: ...
+
+
 class Http:
     """Belongs to one event loop."""
 
@@ -60,6 +73,17 @@ class Http:
         self._clients: OrderedDict[bytes, httpx.AsyncClient] = OrderedDict()
         self._plain = PlainHttp()
         self._unusual: set[str] = set()
+        self.tunnels: dict[str, Tunnel] = {}
+        self._replaced: list[Tunnel] = []
+
+    def add_tunnel(self, tunnel: Tunnel) -> None:
+        """One that it replaces stays open, since calls may be under way in it."""
+        if (known := self.tunnels.get(tunnel.prefix, tunnel)) is not tunnel:
+            self._replaced.append(known)
+        self.tunnels[tunnel.prefix] = tunnel
+
+    def tunnel_for(self, url: str) -> Tunnel | None:
+        return self.tunnels.get("/".join(url.split("/", 3)[:3])) if self.tunnels else None
 
     def keep_alive(self) -> None:
         """Reuse connections from now on. The caller must then `forget` each host that is gone for good."""
@@ -75,6 +99,8 @@ class Http:
         body: Mapping[str, Any] | None = None,
         auth: httpx.Auth | None = None,
     ) -> Answer:
+        if tunnel := self.tunnel_for(url):
+            return await tunnel.call(who, method, url, params or {}, body)
         try:
             async with asyncio.timeout(self.timeout_s):
                 parts = method == "GET" and not (params or auth) and plain_parts(url)
@@ -113,6 +139,8 @@ class Http:
 
     async def forget(self, url: str) -> None:
         """Close the connections to a host that is gone for good."""
+        if not url.startswith("http"):
+            return
         host = httpx.URL(url).netloc
         self._plain.forget(host.decode())
         self._unusual.discard(host.decode())
@@ -121,5 +149,7 @@ class Http:
 
     async def close(self) -> None:
         self._plain.close()
+        for tunnel in (*self._replaced, *self.tunnels.values()):
+            await tunnel.close()
         while self._clients:
             await self._clients.popitem()[1].aclose()

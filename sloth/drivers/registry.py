@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sloth.base.enums import ClusterKind
 from sloth.base.http import Http
 from sloth.base.ids import Marks
+from sloth.drivers.kubernetes.driver import KubernetesDriver
 from sloth.drivers.session.driver import SessionDriver
 from sloth.drivers.yarn.driver import YarnDriver
 from sloth.jobs.driver import Clusters, Driver
@@ -13,6 +14,7 @@ from sloth.jobs.spec.cluster import ClusterSpec
 _DRIVERS: dict[ClusterKind, Callable[[str, ClusterSpec, Http, Marks], Driver]] = {
     ClusterKind.SESSION: SessionDriver,
     ClusterKind.YARN: YarnDriver,
+    ClusterKind.KUBERNETES: KubernetesDriver,
 }
 
 

@@ -4,11 +4,12 @@ A driver keeps no record and decides nothing. Whether a run is dead, and what fo
 `logic/`, the same way for every kind.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from datetime import datetime
+from typing import Protocol, TypeVar, TypeVarTuple, runtime_checkable
 
-from sloth.base.http import Http
+from sloth.base.http import Http, Tunnel
 from sloth.base.ids import RunPaths
 from sloth.base.settings import Settings
 from sloth.flink.rest import JobManager
@@ -16,7 +17,11 @@ from sloth.jobs.logic.observation import Application, Observation
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.footprint import Footprint
 from sloth.jobs.spec.job import Resources
-from sloth.kernel_client.messages import Call, Reply, RestoreFrom, Submit, Submitted, Target
+from sloth.kernel_client.messages import Call, Reply, RestoreFrom, Route, Submit, Submitted, Target
+from sloth.kernel_client.warm_messages import LaunchWarmCluster
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,23 @@ class Kernel(Protocol):
     def call(self, call: Call[Reply], timeout_s: float | None = None) -> Reply: ...
 
 
+class Portal(Protocol):
+    """Runs a coroutine on the driver's event loop, from a step's thread."""
+
+    def call(
+        self, function: Callable[[*Arguments], Awaitable[Result]], /, *arguments: *Arguments
+    ) -> Result: ...
+
+
 class Driver(Protocol):
     """One cluster. `since` is a monotonic time: an answer counts only if it was asked for after that.
 
     Runs that are observed at about the same time share their calls to the cluster.
     """
+
+    @property
+    def tunnel(self) -> Tunnel | None:
+        """The way to its JobManagers, if their addresses cannot be called as they are."""
 
     async def defaults(self, settings: Settings) -> dict[str, object]:
         """Values for the fields that a new spec leaves open, so that it means the same on every host."""
@@ -81,11 +98,16 @@ class Driver(Protocol):
     async def target(self, placement: Placement, resources: Resources, flink_version: str) -> Target:
         """What a Kernel is to plan the run for. Nothing is started."""
 
-    def launch(self, kernel: Kernel, placement: Placement, submission: Submit) -> Submitted:
+    def launch(self, kernel: Kernel, portal: Portal, placement: Placement, submission: Submit) -> Submitted:
         """Send a planned run, once. An application then waits at its gate; on a shared cluster the job runs."""
 
     def open_gate(
-        self, kernel: Kernel, placement: Placement, application_id: str, restore: RestoreFrom | None
+        self,
+        kernel: Kernel,
+        portal: Portal,
+        placement: Placement,
+        application_id: str,
+        restore: RestoreFrom | None,
     ) -> None:
         """Let this one application run its job. It is safe to repeat."""
 
@@ -105,7 +127,7 @@ class Driver(Protocol):
         """Only what the cluster's manager says. None if it has no such application."""
 
     async def ended_applications(self) -> Collection[str]:
-        """Those that have ended lately. This must be cheap, since it is asked at every poll."""
+        """Those that have ended, or lost a process, lately. This must be cheap, since it is asked at every poll."""
 
     async def moved_applications(self, expected: Mapping[str, str], max_age_s: float) -> Collection[str]:
         """Which of these no longer run with their JobManager at the expected address. Empty if nothing is new."""
@@ -119,12 +141,28 @@ class Driver(Protocol):
     async def terminate(self, listed_id: str) -> None:
         """Ask for the end of an application or, on a shared cluster, a job. It has ended when that is observed."""
 
+    async def tidy(self, placement: Placement, application_id: str | None) -> None:
+        """Remove what the cluster still has of an application that has ended, or was never heard of."""
+
     async def list_live(self) -> list[Listed]:
         """At least all that carries this installation's mark."""
 
     @property
     def listing_interval_s(self) -> float:
         """How often `list_live` may be called."""
+
+
+@runtime_checkable
+class KeepsWarm(Protocol):
+    """A driver with the trait `warm`."""
+
+    def launch_warm(
+        self, kernel: Kernel, portal: Portal, placement: Placement, launch: LaunchWarmCluster, until: datetime
+    ) -> Submitted:
+        """Returns once its JobManager answers. However it fails, an application may have been launched."""
+
+    async def route(self, flink_url: str) -> Route | None:
+        """How a Kernel reaches that JobManager, if not directly."""
 
 
 class Clusters:
@@ -140,5 +178,7 @@ class Clusters:
         # The poller asks thousands of times a second, and comparing two specs is slow.
         if driver is None or (known is not spec and known != spec):
             driver = self.make_driver(name, spec)
+            if driver.tunnel:
+                self.http.add_tunnel(driver.tunnel)
         self._known[name] = spec, driver
         return driver

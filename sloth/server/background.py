@@ -9,6 +9,7 @@ from sloth.base.clock import monotonic, new_pool, now
 from sloth.base.enums import EventType, Purpose, SpareState
 from sloth.base.errors import Code, Reason, SlothError
 from sloth.base.zookeeper import WAKE_ADMIN, WAKE_SERVERS
+from sloth.jobs.driver import Placement
 from sloth.jobs.logic.retention import plain_path
 from sloth.jobs.logic.runs import ApplicationState
 from sloth.jobs.spec.options import fixed_options
@@ -109,7 +110,7 @@ class BackgroundTasks:
 
 
 def _tidy_application(context: Context, application_id: str) -> None:
-    """YARN leaves the staging folder of an application that was killed."""
+    """An application that was killed leaves its launch folder, and what its high availability kept."""
     database = context.stores.database
     with database.read() as session:
         row = session.get_one(ApplicationRow, application_id)
@@ -119,6 +120,7 @@ def _tidy_application(context: Context, application_id: str) -> None:
     else:
         assert run
         paths, user = run.paths, run.hadoop_user
+    context.portal.call(context.cluster(cluster).tidy, Placement(paths, user), row.handle)
     with storage_kernel(context, cluster) as kernel:
         if (ha := (spec := cluster.spec).high_availability) and ha.zookeeper:
             try:

@@ -26,7 +26,7 @@ def _check(spec: "ClusterSpec") -> None:
     _check_storage(spec, Location.of(spec.state_dir).scheme, spec.kubernetes.state_volume is not None)
     for key, value in spec.config.items():
         if _SIZE.fullmatch(key):
-            if not re.fullmatch(r"[0-9]{0,4}\.?[0-9]{1,3}", value) or not float(value):
+            if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,3})?", value) or not float(value):
                 raise ValueError(f"write {key} as a number above zero")
         elif key.startswith("kubernetes.") and not _OF_THE_CLIENT.fullmatch(key):
             raise ValueError(f"Sloth makes the pods, so put what {key} says in kubernetes.pod_template")

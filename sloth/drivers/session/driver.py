@@ -18,7 +18,7 @@ from sloth.features.metrics.driver import Capacity
 from sloth.features.metrics.logic.cluster import ClusterSample, known
 from sloth.features.metrics.public import FlinkMetrics
 from sloth.flink.rest import JobManager
-from sloth.jobs.driver import Found, Handle, Kernel, Listed, Placement
+from sloth.jobs.driver import Found, Handle, Kernel, Listed, Placement, Portal
 from sloth.jobs.logic.observation import Application, Observation
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.job import Resources
@@ -27,6 +27,8 @@ from sloth.kernel_client.messages import RestoreFrom, SessionTarget, Submit, Sub
 
 
 class SessionDriver(SessionLogs, SessionUsage, Capacity):
+    tunnel = None
+
     listing_interval_s = 0.0
 
     def __init__(self, name: str, spec: ClusterSpec, http: Http, marks: Marks) -> None:
@@ -57,11 +59,16 @@ class SessionDriver(SessionLogs, SessionUsage, Capacity):
             raise Refused(Code.FLINK_VERSION_MISMATCH, f"{detail} Change one of them.")
         return SessionTarget(url=self.current.url)
 
-    def launch(self, kernel: Kernel, placement: Placement, submission: Submit) -> Submitted:
+    def launch(self, kernel: Kernel, portal: Portal, placement: Placement, submission: Submit) -> Submitted:
         return kernel.call(submission)
 
     def open_gate(
-        self, kernel: Kernel, placement: Placement, application_id: str, restore: RestoreFrom | None
+        self,
+        kernel: Kernel,
+        portal: Portal,
+        placement: Placement,
+        application_id: str,
+        restore: RestoreFrom | None,
     ) -> None:
         raise Refused(
             Code.INVALID_STATE, f"Cluster {self._name} is now a session cluster. Start the job again."
@@ -101,11 +108,16 @@ class SessionDriver(SessionLogs, SessionUsage, Capacity):
     async def find(self, application_id: str | None, flink_job_id: str | None) -> Found:
         if application_id:
             detail = f"The job is saved for the session cluster {self._name}."
-            raise Refused(Code.INVALID_REQUEST, f"{detail} Give flink_job_id, or save it for YARN.")
+            raise Refused(
+                Code.INVALID_REQUEST, f"{detail} Give flink_job_id, or save it for YARN or Kubernetes."
+            )
         return Found(self.current)
 
     async def terminate(self, listed_id: str) -> None:
         await self.current.cancel(listed_id)
+
+    async def tidy(self, placement: Placement, application_id: str | None) -> None:
+        pass
 
     async def list_live(self) -> list[Listed]:
         """Everyone's, because an adopted job has no mark."""

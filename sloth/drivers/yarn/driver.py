@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import compress
 from pathlib import Path
 
@@ -20,13 +21,14 @@ from sloth.drivers.yarn.logs import YarnLogs
 from sloth.drivers.yarn.rest import Yarn
 from sloth.drivers.yarn.usage import Counted, YarnUsage
 from sloth.flink.rest import JobManager
-from sloth.jobs.driver import Found, Handle, Kernel, Listed, Placement
+from sloth.jobs.driver import Found, Handle, Kernel, Listed, Placement, Portal
 from sloth.jobs.logic.observation import Application, Observation
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.footprint import Footprint
 from sloth.jobs.spec.job import Resources
 from sloth.jobs.spec.state_dirs import staging_paths, staging_root
 from sloth.kernel_client.messages import ClaimFolders, OpenGate, RestoreFrom, Submit, Submitted, YarnTarget
+from sloth.kernel_client.warm_messages import LaunchWarmCluster
 
 _LATELY_S = 30
 """It also covers a ResourceManager whose clock is behind. Beyond that, the whole list shows the end."""
@@ -43,6 +45,8 @@ _KILLED_WITHIN_S = 60
 
 
 class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
+    tunnel = None
+
     def __init__(self, name: str, spec: ClusterSpec, http: Http, marks: Marks) -> None:
         assert spec.hadoop
         self.yarn = Yarn(http, spec.resource_managers, spec.hadoop.own_user, login_for(spec, http))
@@ -91,6 +95,11 @@ class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
         return await self.yarn.find_active()
 
     async def target(self, placement: Placement, resources: Resources, flink_version: str) -> YarnTarget:
+        if of_pods := resources.of_pods:
+            detail = (
+                f"Cluster {self._name} is YARN, and resources.{min(of_pods)} is for Kubernetes. Remove it."
+            )
+            raise Refused(Code.INVALID_RESOURCES, detail)
         paths, state_dir = self._staging(placement), self._spec.state_dir
         return YarnTarget(
             tags=[self._tag, self._marks.application_tag(paths.run_id)],
@@ -102,15 +111,30 @@ class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
             client_options=self._spec.config,
         )
 
-    def launch(self, kernel: Kernel, placement: Placement, submission: Submit) -> Submitted:
+    def launch(self, kernel: Kernel, portal: Portal, placement: Placement, submission: Submit) -> Submitted:
         assert submission.start_by
         paths = self._staging(placement)
         # Not sooner: clean-up learns of this folder from the application's row.
         kernel.call(ClaimFolders(user=placement.user, root=paths.state_dir, folders=[paths.launch]))
         return kernel.call(submission, (submission.start_by - now()).total_seconds() + _KILLED_WITHIN_S)
 
+    def launch_warm(
+        self, kernel: Kernel, portal: Portal, placement: Placement, launch: LaunchWarmCluster, until: datetime
+    ) -> Submitted:
+        paths = self._staging(placement)
+        kernel.call(ClaimFolders(user=placement.user, root=paths.state_dir, folders=[paths.launch]))
+        return kernel.call(launch, max((until - now()).total_seconds(), 0) + _KILLED_WITHIN_S)
+
+    async def route(self, flink_url: str) -> None:
+        return None
+
     def open_gate(
-        self, kernel: Kernel, placement: Placement, application_id: str, restore: RestoreFrom | None
+        self,
+        kernel: Kernel,
+        portal: Portal,
+        placement: Placement,
+        application_id: str,
+        restore: RestoreFrom | None,
     ) -> None:
         path, user = self._staging(placement).gate, placement.user
         kernel.call(OpenGate(gate_path=path, application_id=application_id, restore=restore, user=user))
@@ -120,6 +144,9 @@ class YarnDriver(YarnLogs, YarnUsage, YarnCapacity):
 
     async def terminate(self, listed_id: str) -> None:
         await self.yarn.kill(listed_id)
+
+    async def tidy(self, placement: Placement, application_id: str | None) -> None:
+        pass
 
     async def list_live(self) -> list[Listed]:
         live = await self.live_applications.get(monotonic())

@@ -25,6 +25,8 @@ class Exit(Enum):
     """By the manager itself, as when a lifetime ends or a queue is gone."""
     JOB_FAILED = auto()
     CRASHED = auto()
+    UNKNOWN = auto()
+    """It is gone, and the manager does not say how."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class Application:
     diagnostics: str = ""
     tags: frozenset[str] = frozenset()
     jobmanager_url: str | None = None
+    trouble: Reason | None = None
+    """What holds it up or has ended it, where the manager can say that in words."""
+    lost: Reason | None = None
+    """How the TaskManager went that it has lost last, if that was lately."""
+    doubt: str | None = None
+    """It will not work on, and this is why its JobManager is not known to be dead."""
+    lingers: bool = False
+    """It holds something on the cluster that only `terminate` frees, even after it has ended."""
 
     @property
     def has_ended(self) -> bool:

@@ -87,9 +87,11 @@ def _checking(it: Situation) -> Move:
 
 
 def _preparing(it: Situation) -> Move:
-    """Whatever comes of it, the restart goes on: with no warm cluster, its start is an ordinary one."""
+    """With no warm cluster the restart goes on as an ordinary one, unless that would fail for the same cause."""
     if it.run.ending:
         return _ended_first(it.run)
+    if (error := it.operation.step_error) and error.code is Code.IMAGE_UNAVAILABLE:
+        return Finish(error)
     if it.overdue:
         return Finish(_late(it, "The old run had not been asked to stop."))
     out_of_time = seconds_since(it.operation.prepare_until, it.now) >= 0

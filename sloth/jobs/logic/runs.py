@@ -52,7 +52,7 @@ class ApplicationState(StrEnum):
     WANTED = "wanted"
     TERMINATING = "condemned"
     GONE = "gone"
-    """It has ended on YARN, and its staging files are still there."""
+    """It has ended on its cluster, and its staging files are still there."""
     TIDIED = "tidied"
 
 

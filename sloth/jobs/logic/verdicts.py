@@ -10,7 +10,7 @@ from datetime import datetime
 
 from sloth.base.enums import JobState
 from sloth.base.errors import Code, Reason
-from sloth.flink.causes import explain_failure
+from sloth.flink.causes import explain_failure, root_cause
 from sloth.flink.job_status import FlinkJob, FlinkState
 from sloth.jobs.logic.observation import Application, Exit, Observation, Phase, Statistics
 from sloth.jobs.logic.runs import Ending, Policy, RunFacts, seconds_since
@@ -118,13 +118,15 @@ def _not_up(run: RunFacts, reason: Reason) -> Verdict:
     return Verdict(JobState.FAILING_OVER if run.started_at else JobState.STARTING, reason)
 
 
-def _alive(run: RunFacts, job: FlinkJob, failure: Reason | None) -> Verdict:
+def _alive(run: RunFacts, job: FlinkJob, failure: Reason | None, trouble: Reason | None = None) -> Verdict:
     if job.is_up:
         return Verdict(JobState.RUNNING, Reason(Code.ALL_TASKS_RUNNING, "Every task is running."))
     if job.state is FlinkState.CANCELLING:
         return replace(_standing(run), jobmanager_gone=False)
     if job.batch and job.state is FlinkState.RUNNING and run.state is JobState.RUNNING:
         return Verdict(run.state, run.reason)
+    if trouble:
+        return _not_up(run, trouble)
     if job.state in (FlinkState.RESTARTING, FlinkState.FAILING) or run.failures:
         cause = failure or run.error
         detail = (
@@ -168,7 +170,7 @@ def _missing_from_session(run: RunFacts, now: datetime, policy: Policy) -> Verdi
 def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Policy) -> Verdict:
     application = seen.application
     if run.ending:
-        gone = not seen.job and not _warm_cluster_stands(run, seen)
+        gone = not (seen.job or (application and application.doubt) or _warm_cluster_stands(run, seen))
         dead = gone and (seen.processes_gone or _outlived(run, now, policy))
         return replace(_standing(run, dead), jobmanager_gone=gone)
     if seen.manager_silence:
@@ -178,6 +180,10 @@ def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Pol
     if application.has_ended:
         dead = not run.arrived or (seen.processes_gone and not seen.job)
         return _ended(*_final_outcome(run, application), dead)
+    if application.trouble and not seen.job:
+        return _not_up(run, application.trouble)
+    if application.doubt and not seen.job:
+        return _silent(run, application.doubt, now, policy)
     if run.warm and not seen.job and (verdict := _missing_from_warm_cluster(run, seen, now, policy)):
         return verdict
     # After a failover of the manager, a running application shows as pending until it has registered again.
@@ -185,7 +191,7 @@ def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Pol
         detail = f"{application.id} waits in the queue {application.queue}. {application.diagnostics}"
         return _not_up(run, Reason(Code.WAITING_FOR_QUEUE, detail.strip()))
     if seen.job:
-        return _alive(run, seen.job, seen.failure)
+        return _alive(run, seen.job, seen.failure, application.trouble)
     if seen.flink_silence and run.started_at:
         return _silent(run, seen.flink_silence, now, policy)
     if run.flink_state and application.jobmanager_url and not seen.flink_silence:
@@ -244,7 +250,14 @@ def _missing_application(run: RunFacts, seen: Observation, now: datetime) -> Ver
 
 def _final_outcome(run: RunFacts, application: Application) -> tuple[Ending, Reason]:
     why = application.diagnostics
+    if trouble := application.trouble:
+        return Ending.FAILED, replace(
+            trouble, detail=f"{trouble.detail} {root_cause(why)}"
+        ) if why else trouble
     match application.exit:
+        case Exit.UNKNOWN:
+            detail = f"{application.id} is gone, and the cluster does not say how its job ended."
+            return Ending.SHUT_DOWN, Reason(Code.ENDED_OUTSIDE, detail)
         case Exit.SUCCEEDED if run.warm and run.flink_state is None:
             return Ending.CANCELLED, Reason(Code.CANCELLED, f"{application.id} was shut down through Flink.")
         case Exit.SUCCEEDED:

@@ -1,4 +1,4 @@
-"""Which warm clusters to end and which to launch. Each is an empty Flink cluster on YARN that waits for one run.
+"""Which warm clusters to end and which to launch. Each is an empty Flink cluster that waits for one run.
 
 A warm cluster that no run has taken holds no data, so whatever is in doubt is ended and replaced.
 """
@@ -64,7 +64,7 @@ def trouble_with(application: Application | None, flink_url: str | None, silent_
     if application is None or application.has_ended:
         return Reason(Code.APPLICATION_FAILED, "Its application has ended.")
     if application.jobmanager_url not in (None, flink_url):
-        return Reason(Code.APPLICATION_FAILED, "YARN has started another JobManager for it.")
+        return Reason(Code.APPLICATION_FAILED, "The cluster has started another JobManager for it.")
     if silent_s > SILENCE_PATIENCE_S:
         return Reason(Code.CLUSTER_UNREACHABLE, f"Its JobManager has not answered for {silent_s:.0f} s.")
     return None

@@ -49,7 +49,13 @@ def admit_adoption(
     assert version.spec.cluster
     cluster = get_cluster(session, version.spec.cluster)
     require_place(session, job.project, cluster, version.spec)
-    if not (by_admin or _is_the_projects(session, job.project, adoptee)):
+    if (pods := cluster.spec.kubernetes) and adoptee.user != (own := pods.namespace_of(job.project)):
+        raise Refused(
+            Code.NOT_GRANTED,
+            f"The application runs in the namespace {adoptee.user}, and project {job.project} has {own}. "
+            "Adopt it in a project of its own namespace.",
+        )
+    if not (by_admin or _is_the_projects(session, job.project, adoptee, cluster.spec.traits.pods)):
         what = adoptee.application.id if adoptee.application else f"Flink job {adoptee.flink_job_id}"
         raise Refused(
             Code.NOT_GRANTED,
@@ -64,7 +70,7 @@ def admit_adoption(
     take_share(session, job, size)
 
 
-def _is_the_projects(session: Session, project: str, adoptee: Adoptee) -> bool:
+def _is_the_projects(session: Session, project: str, adoptee: Adoptee, is_in_its_namespace: bool) -> bool:
     """Whoever adopts a job can stop it and take its state, so it needs the leave that a restore path does."""
     same = RunRow.flink_job_id == adoptee.flink_job_id
     if found := adoptee.application:
@@ -72,6 +78,8 @@ def _is_the_projects(session: Session, project: str, adoptee: Adoptee) -> bool:
     earlier = select(JobRow.project).join(RunRow, RunRow.job_id == JobRow.id).where(same)
     if owner := session.scalar(earlier.order_by(RunRow.created_at.desc()).limit(1)):
         return owner == project
+    if is_in_its_namespace:
+        return True
     if adoptee.user and (user := get_project(session, project).hadoop_user):
         return adoptee.user == user
     given_that_user = select(ProjectRow.name).filter_by(hadoop_user=adoptee.user).limit(1)

@@ -11,6 +11,7 @@ from sloth.flink.sql.placeholders import fill_known_variables
 from sloth.flink.sql.script import StatementKind, sets_at_last, split_script
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.job import Definition
+from sloth.jobs.spec.traits import Traits
 
 _JM_MEMORY, _TM_MEMORY = "jobmanager.memory.process.size", "taskmanager.memory.process.size"
 _TM_CPU = "taskmanager.cpu.cores"
@@ -58,8 +59,7 @@ def footprint(
         *options.overridden_parallelisms(),
     )
     if cluster.traits.dedicated:
-        assert cluster.traits.core_options
-        return _application(spec, options, slots, *cluster.traits.core_options)
+        return _application(spec, options, slots, cluster.traits)
     # Nothing that a job sets changes a session cluster's TaskManagers.
     shared = _Options(cluster.config)
     memory_mb = math.ceil(slots * shared.megabytes(_TM_MEMORY, "0") / shared.count(_TM_SLOTS, 1))
@@ -80,16 +80,18 @@ def megabytes(size: str) -> int | None:
     return min(-(-in_bytes // 2**20), _LARGEST)
 
 
-def _application(
-    spec: Definition, options: "_Options", slots: int, jm_option: str, tm_option: str
-) -> Footprint:
-    resources = spec.resources
+def _application(spec: Definition, options: "_Options", slots: int, traits: Traits) -> Footprint:
+    assert traits.core_options
+    resources, (jm_option, tm_option) = spec.resources, traits.core_options
     slots_each = options.count(_TM_SLOTS, resources.slots_per_taskmanager)
     wanted = max(slots, options.count("slotmanager.number-of-slots.min", 1))
     managers = math.ceil(wanted / slots_each) + options.count("slotmanager.redundant-taskmanager-num", 0)
     jm_mb = options.megabytes(_JM_MEMORY, resources.jobmanager_memory)
     tm_mb = options.megabytes(_TM_MEMORY, resources.taskmanager_memory)
-    jm_cores, tm_cores = options.count(jm_option, 1), options.count(tm_option, slots_each)
+    cores = options.number if traits.pods else options.count
+    jm_cores, tm_cores = cores(jm_option, 1), cores(tm_option, slots_each)
+    if traits.pods:
+        jm_cores, tm_cores = resources.jobmanager_cpu or jm_cores, resources.taskmanager_cpu or tm_cores
     limits = {
         _JM_MEMORY: f"{jm_mb}m",
         _TM_MEMORY: f"{tm_mb}m",
@@ -99,7 +101,7 @@ def _application(
         _MAX_SLOTS: min(managers * slots_each, options.count(_MAX_SLOTS, _LARGEST)),
     }
     return Footprint(
-        vcores=min(jm_cores + managers * options.count(_TM_CPU, tm_cores), _LARGEST),
+        vcores=min(math.ceil(round(jm_cores + managers * (cores(_TM_CPU, 0) or tm_cores), 3)), _LARGEST),
         memory_mb=min(jm_mb + managers * tm_mb, _LARGEST),
         slots=managers * slots_each,
         limits={key: str(value) for key, value in limits.items()},
@@ -124,12 +126,15 @@ class _Options:
         self.unreadable: list[str] = []
 
     def count(self, key: str, default: int) -> int:
+        return math.ceil(self.number(key, default))
+
+    def number(self, key: str, default: int) -> float:
         """Flink's way to say that an option is not set is -1."""
         text = self.values.get(key, "-1").strip()
         if not _NUMBER.fullmatch(text):
             self.unreadable.append(key)
             return default
-        return math.ceil(float(text)) if float(text) > 0 else default
+        return float(text) if float(text) > 0 else default
 
     def megabytes(self, key: str, default: str) -> int:
         if (size := megabytes(self.values.get(key, default))) is None:

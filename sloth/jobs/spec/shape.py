@@ -88,6 +88,17 @@ def shape_for(
             # The secret key is encrypted here. Another user's key, or Sloth's, changes nothing for this cluster.
             site["s3"] = s3.options(s3.job_key(user), str)
         parts = [place, site, memory, resources.slots_per_taskmanager, size.slots, limits, options]
+        if pods := cluster.kubernetes:
+            made_from = pods.model_dump(
+                mode="json", include={"kubeconfig", "context", "pod_template", "state_volume"}
+            )
+            namespace = pods.namespace(user)
+            parts += [
+                made_from,
+                pods.image(flink.version),
+                namespace and namespace.service_account,
+                resources.of_pods,
+            ]
         fit = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
     return Shape(flink.version, user, resources, size.slots, size.vcores, size.memory_mb, fit, limits=limits)
 

@@ -24,7 +24,7 @@ def find_adoptee(context: Context, job: JobRow, request: AdoptRequest) -> Adopte
         grants_of(session, job.project).require_cluster(cluster.name)
         user = hadoop_user_for(session, job.project, cluster)
     adoptee = context.portal.call(_find, context.clusters, cluster, request, job.intended_version)
-    if user and adoptee.user == user:
+    if user and adoptee.user == user and cluster.spec.hadoop:
         # Its savepoints will go there.
         paths = RunPaths(state_dir_for(cluster, user), job.id, "")
         with storage_kernel(context, cluster) as kernel:

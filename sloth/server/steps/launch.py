@@ -145,7 +145,7 @@ def _send(context: Context, claim: Claim, kernel: Kernel, plan: Plan, accepted: 
             planned=planned,
         )
         submitted = context.cluster(plan.cluster).launch(
-            kernel, Placement(run.paths, run.hadoop_user), submission
+            kernel, context.portal, Placement(run.paths, run.hadoop_user), submission
         )
     except TryAgain:
         with writing(context.stores, claim) as held:
@@ -170,7 +170,7 @@ def _open_gate(context: Context, kernel: Kernel, run: RunRow) -> None:
     path = run.restored_from
     restore = RestoreFrom(path=path, allow_dropped_state=run.allow_dropped_state) if path else None
     placement = Placement(run.paths, run.hadoop_user)
-    context.cluster(run.cluster_row).open_gate(kernel, placement, run.application_id, restore)
+    context.cluster(run.cluster_row).open_gate(kernel, context.portal, placement, run.application_id, restore)
     reach(CrashPoint.GATE_OPENED)
 
 

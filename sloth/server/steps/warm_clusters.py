@@ -17,15 +17,14 @@ from sloth.base.crash_points import CrashPoint, reach
 from sloth.base.enums import SpareState
 from sloth.base.errors import Code, Reason, Refused, SlothError
 from sloth.features.catalog.service.secrets import require_shared_key
-from sloth.jobs.driver import Placement
+from sloth.jobs.driver import KeepsWarm, Placement
 from sloth.jobs.logic.warm_pool import ENDS_ITSELF_AFTER_S, LAUNCH_PATIENCE_S
 from sloth.jobs.spec.options import fixed_options
-from sloth.jobs.spec.state_dirs import staging_paths
 from sloth.jobs.store.platform import get_cluster, get_flink
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.jobs.store.run_tables import WarmClusterRow
 from sloth.jobs.store.warm_clusters import end_warm_cluster, lock_warm_cluster, move, tidy_again
-from sloth.kernel_client.messages import ClaimFolders, Door, Prepare, SqlProgram
+from sloth.kernel_client.messages import Door, Prepare, SqlProgram
 from sloth.kernel_client.process import Kernel
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmUp
 from sloth.server.steps.restore_points import KERNEL_WAIT_S
@@ -82,23 +81,25 @@ def bring_up(context: Context, kernel: Kernel, warm: WarmClusterRow, like: Prepa
     key, shape, paths = secrets.token_urlsafe(32), warm.shape, warm.paths
     with context.stores.database.read() as session:
         require_shared_key(session, context.stores.vault)
-        staged = staging_paths(session.get_one(ClusterRow, warm.cluster).spec, paths, shape.user)
+        cluster = session.get_one(ClusterRow, warm.cluster)
     sealed = context.stores.vault.seal(key)
     with _moving(context, warm.id, SpareState.WANTED, SpareState.LAUNCHING) as row:
         row.key, row.sent_at = sealed, now()
-    kernel.call(ClaimFolders(user=shape.user, root=staged.state_dir, folders=[staged.launch]))
     digest = hashlib.sha256(key.encode()).hexdigest()
     launch = LaunchWarmCluster(
         like=like, slots=shape.slots, key_digest=digest, idle_limit_s=ENDS_ITSELF_AFTER_S
     )
-    launched = kernel.call(launch, _seconds_until(until))
+    launched = _driver(context, cluster).launch_warm(
+        kernel, context.portal, Placement(paths, shape.user), launch, until
+    )
+    assert launched.flink_url
     reach(CrashPoint.WARM_CLUSTER_LAUNCHED)
     with _moving(context, warm.id, SpareState.LAUNCHING, SpareState.WARMING) as row:
         row.application.handle, row.flink_url = launched.application_id, launched.flink_url
     warming = WarmUp(
         like=like,
         for_any_job=warm.fit is not None,
-        door=Door(url=launched.flink_url, warm_cluster_id=warm.id, key=key),
+        door=routed(context, cluster, Door(url=launched.flink_url, warm_cluster_id=warm.id, key=key)),
         slots=shape.slots,
         folder=paths.warm_up,
         until=until,
@@ -106,6 +107,18 @@ def bring_up(context: Context, kernel: Kernel, warm: WarmClusterRow, like: Prepa
     warmed = kernel.call(warming, _seconds_until(until))
     with _moving(context, warm.id, SpareState.WARMING, SpareState.READY) as row:
         row.time_zone = warmed.time_zone
+
+
+def routed(context: Context, cluster: ClusterRow, door: Door) -> Door:
+    return door.model_copy(update={"route": context.portal.call(_driver(context, cluster).route, door.url)})
+
+
+def _driver(context: Context, cluster: ClusterRow) -> KeepsWarm:
+    if not isinstance(driver := context.cluster(cluster), KeepsWarm):
+        raise Refused(
+            Code.INVALID_STATE, f"Cluster {cluster.name} is now of a kind that keeps no warm clusters."
+        )
+    return driver
 
 
 def give_up(context: Context, warm_id: str, cause: Reason) -> None:

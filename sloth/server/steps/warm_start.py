@@ -22,6 +22,7 @@ from sloth.kernel_client.process import Kernel
 from sloth.server.steps.masking import without_secrets
 from sloth.server.steps.plan import Plan, prepare, shape_of
 from sloth.server.steps.state import State, accept, record
+from sloth.server.steps.warm_clusters import routed
 from sloth.web.context import Context
 
 _ARRIVES_WITHIN = timedelta(seconds=6)
@@ -96,10 +97,15 @@ def start_warm(
         held.run.arrives_by = now() + (_ARRIVES_WITHIN if planned.plan else _JAR_ARRIVES_WITHIN)
         record(held, plan, accepted)
     reach(CrashPoint.MARKED_SENT)
-    submission = Submit(
-        run_id=run.id, restore=accepted.restore, not_after=deadline_at, door=door, planned=accepted.planned
-    )
     try:
+        door = routed(context, plan.cluster, door)
+        submission = Submit(
+            run_id=run.id,
+            restore=accepted.restore,
+            not_after=deadline_at,
+            door=door,
+            planned=accepted.planned,
+        )
         kernel.call(submission, max((deadline_at - now()).total_seconds(), 0) + 60)
     except (TryAgain, OutcomeUnknown) as error:
         cause = without_secrets(context, claim, error.reason)

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing, contextmanager
 from contextvars import copy_context
+from types import SimpleNamespace
 
 from anyio.from_thread import start_blocking_portal
 
@@ -29,6 +30,7 @@ class Site:
 
     def __init__(self, spec, http, kernel, ask, run):
         self.spec, self.kernel, self.ask, self.run = spec, kernel, ask, run
+        self.portal = SimpleNamespace(call=ask)
         self.marks = Marks(clock.random_hex(8))
         self.driver = connect_clusters(http, self.marks).get("contract", spec)
 

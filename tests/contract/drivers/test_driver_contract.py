@@ -60,7 +60,7 @@ def launch(site, placement, job_id):
     site.kernel.call(plan)
     assert not marked(site), "Planning starts nothing."
     submission = Submit(run_id=run_id, restore=None, not_after=by, start_by=by)
-    return site.driver.launch(site.kernel, placement, submission)
+    return site.driver.launch(site.kernel, site.portal, placement, submission)
 
 
 def marked(site):
@@ -120,7 +120,7 @@ def test_a_run_is_absent_then_launched_observed_listed_and_terminated(site):
             if handle.application_id:
                 waits_at_its_gate(site, handle)
                 for _ in range(2):
-                    site.driver.open_gate(site.kernel, placement, handle.application_id, None)
+                    site.driver.open_gate(site.kernel, site.portal, placement, handle.application_id, None)
             runs(site, handle)
         finally:
             with suppress(SlothError):
