@@ -12,6 +12,10 @@ OF_SECRETS = (
     "Save the value with `sloth secret set NAME`, and pass it to the program as ${secret:NAME} in jar.args or "
     "config."
 )
+OF_S3 = (
+    "The cluster's s3 settings say how S3 is reached, and with which key. Only on a cluster that has none can a job "
+    "have these in config, with ${secret:NAME} for a key."
+)
 _OF_VOLUMES = (
     "Snapshots go to the cluster's state_dir, and files that the job reads go in ship_files. An administrator can "
     "put any other volume in the cluster's kubernetes.pod_template."
