@@ -243,7 +243,7 @@ def test_a_cluster_is_registered_steered_and_forgotten(project, cli, flink, monk
     with monkeypatch.context() as owner:
         owner.setenv("SLOTH_TOKEN", project.create_token("theirs", "owner").token)
         assert "Only a platform administrator" in cli("cluster", "pool", name, exits=2).stderr
-    with pytest.raises(ApiError, match="are for yarn clusters"):
+    with pytest.raises(ApiError, match="not for session clusters"):
         project.set_warm_pool(name, [{}])
     assert "declared" in cli("cluster", "declare-restart", name).stdout
     cli("cluster", "delete", name)
