@@ -49,6 +49,12 @@ test("S3's fields are not sent once they are hidden again", () => {
   expect(specOf(values).s3).toBeNull();
 });
 
+test("a new cluster on S3 gets the field with nothing typed, and one that did without it does not", () => {
+  const without = { ...cluster, s3: null };
+  expect(specOf(valuesOf(without)).s3).toMatchObject({ endpoint: null, key: null });
+  expect(specOf(valuesOf(without), without).s3).toBeNull();
+});
+
 test("a pod template that is not JSON is named", () => {
   const values = valuesOf(cluster);
   values.kubernetes.podTemplate = "spec: {}";

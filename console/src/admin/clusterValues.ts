@@ -77,9 +77,11 @@ export function valuesOf(cluster?: Cluster) {
 export type Values = ReturnType<typeof valuesOf>;
 
 /** A secret key that is left empty keeps its stored value. */
-function s3Of({ s3, stateDir }: Values, was?: Cluster): Api["ClusterSpec"]["s3"] {
+function s3Of({ kind, s3, stateDir }: Values, was?: Cluster): Api["ClusterSpec"]["s3"] {
   const filled = s3.endpoint || s3.region || s3.accessKey || s3.secretKey || s3.jobKeys.length;
-  const wanted = was?.s3 ? filled || isOnS3(stateDir) : filled && isOnS3(stateDir);
+  // Even with nothing in it, the field has Sloth supply the plugin. A cluster that did without it has its own.
+  const hasPlugin = kind === "session" || isOnS3(was?.state_dir ?? "");
+  const wanted = isOnS3(stateDir) ? filled || was?.s3 || !hasPlugin : filled && was?.s3;
   if (!wanted) return null;
   return {
     ...was?.s3,

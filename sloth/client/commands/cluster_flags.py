@@ -83,6 +83,8 @@ class ClusterFlags:
         return {"kind": "session", "url": self.url}
 
     def _kubernetes(self) -> dict[str, Any]:
+        from sloth.base.locations import Location
+
         if not self.namespace:
             raise InvalidInput(
                 "Give a YAML file with the cluster's spec, --url for a session cluster, or --namespace "
@@ -104,7 +106,9 @@ class ClusterFlags:
             state_volume=self.state_claim and {"persistentVolumeClaim": {"claimName": self.state_claim}},
         )
         failover: dict[str, Any] | None = {} if self.high_availability else None
-        return {"kind": "kubernetes", "kubernetes": pods, "high_availability": failover}
+        # Even with nothing in it, the field has Sloth supply the plugin.
+        s3: dict[str, Any] | None = {} if Location.of(self.state_dir).is_s3 else None
+        return {"kind": "kubernetes", "kubernetes": pods, "high_availability": failover, "s3": s3}
 
     def _namespaces(self) -> list[dict[str, Any]]:
         projects: dict[str, list[str]] = {}

@@ -99,6 +99,11 @@ def test_too_few_secret_keys_change_nothing(put, server):
     assert not server.seen
 
 
+def test_state_on_s3_needs_no_key(put, server):
+    put("--namespace", "ads=ads", "--state-dir", "s3://state")
+    assert sent(server)["s3"] == {}
+
+
 def test_a_folder_is_on_a_claim(put, server):
     put(
         "--namespace", "ads=ads", "--state-dir", "/state", "--state-claim", "flink", "--service-account", "jm"
