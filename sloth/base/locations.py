@@ -49,6 +49,12 @@ class Location:
         }
 
 
+def share_a_bucket(one: str, other: str) -> bool:
+    """True too if neither is on S3. A bucket has only one name, unlike a host, so equal paths in two differ."""
+    first, second = Location.of(one), Location.of(other)
+    return not (first.is_s3 or second.is_s3) or (first.scheme, first.host) == (second.scheme, second.host)
+
+
 def is_disguised(text: str) -> bool:
     """Whether it may lead elsewhere than it reads."""
     return bool(_DISGUISE.search(text))

@@ -43,7 +43,7 @@ class DeployingCalls:
             case StageWarmCluster():
                 return self._runs.stage_warm_cluster(call.launch)
             case WarmUp():
-                return warm_up(call, self._launch.scratch_dir)
+                return warm_up(call, self._launch.scratch_dir, self._storage)
             case messages.Discard():
                 self._runs.discard(call.run_id)
             case messages.OpenGate():
@@ -61,6 +61,8 @@ class DeployingCalls:
                 return self._storage.measure(call)
             case messages.Remove():
                 self._storage.remove(call.path, call.user)
+            case messages.MakeRestorable():
+                self._storage.make_restorable(call.path)
             case messages.ResolvePaths():
                 return messages.Names(names=list(map(self._storage.resolve, call.paths)))
             case messages.ClaimFolders():

@@ -81,16 +81,28 @@ class S3Files:
             listing = client.listNextBatchOfObjects(listing)
         client.deleteObject(bucket, key)
 
+    def holds_anything(self, folder: Java) -> bool:
+        """Some servers go on showing a folder for a while after its last object has gone."""
+        client, bucket, key = self._object(folder)
+        return bool(client.listObjects(bucket, f"{key}/").getObjectSummaries())
+
+    def mark_folder(self, folder: Java) -> None:
+        """Presto takes a folder for a file if the server describes it as one, as SeaweedFS does.
+
+        Flink then reads it as a snapshot's `_metadata`, or looks for the snapshot's files one folder too high.
+        """
+        if not self.file_system(folder).getFileStatus(folder).isDir():
+            client, bucket, key = self._object(folder)
+            request = self._put_request(bucket, f"{key}/", b"")
+            request.getMetadata().setContentType("application/x-directory")
+            client.putObject(request)
+
     def create_if_absent(self, path: Java, content: bytes) -> None:
         """The object appears whole. A server that has no conditional writes may replace one that is there."""
         client, bucket, key = self._object(path)
 
         def put(is_conditional: bool) -> None:
-            about = self._class("ObjectMetadata")()
-            about.setContentLength(len(content))
-            request = self._class("PutObjectRequest")(
-                bucket, key, java("java.io.ByteArrayInputStream")(content), about
-            )
+            request = self._put_request(bucket, key, content)
             if is_conditional:
                 request.putCustomRequestHeader("If-None-Match", "*")
             client.putObject(request)
@@ -118,6 +130,13 @@ class S3Files:
             return Refused(Code.STORAGE_UNREACHABLE, f"{said} {advice}")
         return TryAgain(
             Code.STORAGE_UNREACHABLE, f"{said} Check the cluster's s3 settings, and that S3 is well."
+        )
+
+    def _put_request(self, bucket: str, key: str, content: bytes) -> Java:
+        about = self._class("ObjectMetadata")()
+        about.setContentLength(len(content))
+        return self._class("PutObjectRequest")(
+            bucket, key, java("java.io.ByteArrayInputStream")(content), about
         )
 
     def _remove_all(self, client: Java, bucket: str, keys: list[str]) -> None:

@@ -108,7 +108,10 @@ class Storage:
 
     def measure(self, call: MeasureFiles) -> Measured:
         with self.reaching(call.path, "list", call.user) as (files, path):
-            return measure(files, _local(path) or path, call)
+            found = measure(files, _local(path) or path, call)
+        # S3 has no empty folders, though some servers list one for a while after its last object has gone.
+        is_gone = Location.of(call.path).is_s3 and found.is_whole and not found.count
+        return Measured(exists=False) if is_gone else found
 
     def resolve(self, location: str) -> str:
         with self.reaching(location, "find", None) as (files, path):
@@ -128,13 +131,20 @@ class Storage:
             elif not files.delete(path, True) and files.exists(path):
                 raise OSError("the file system left it in place")
 
+    def make_restorable(self, location: str) -> None:
+        if s3 := self._s3_of(location):
+            # Sloth may only read another team's snapshot, which Flink may be able to restore as it is.
+            with suppress(Refused), self.reaching(location, "mark", None) as (_, path):
+                s3.mark_folder(path)
+
     def open_gate(self, call: OpenGate) -> None:
         """The gate appears whole, and never changes once it is there."""
         gate = Gate(application_id=call.application_id, options=restore_options(call.restore))
         with self.reaching(call.gate_path, "write", call.user) as (files, path):
-            if not files.exists(path.getParent()):
+            s3 = self._s3_of(call.gate_path)
+            if not (s3.holds_anything if s3 else files.exists)(path.getParent()):
                 return  # The application has been cleaned up, and nobody would remove the folder a second time.
-            if (s3 := self._s3_of(call.gate_path)) and not files.exists(path):
+            if s3 and not files.exists(path):
                 s3.create_if_absent(path, gate.model_dump_json().encode())
             elif not files.exists(path):
                 partial = path.suffix(f".{uuid.uuid4().hex}")

@@ -17,6 +17,7 @@ from sloth.kernel.jars import bundle
 from sloth.kernel.jvm import configuration
 from sloth.kernel.planner import Plan
 from sloth.kernel.session import QUICK
+from sloth.kernel.storage import Storage
 from sloth.kernel.warm_endpoint import WarmEndpoint
 from sloth.kernel_client.messages import Prepare, RestoreFrom, SessionTarget, SqlProgram
 from sloth.kernel_client.warm_messages import WarmedUp, WarmUp
@@ -39,7 +40,7 @@ _POLL_S = 0.1
 _planning = threading.Lock()
 
 
-def warm_up(call: WarmUp, scratch: str) -> WarmedUp:
+def warm_up(call: WarmUp, scratch: str, storage: Storage) -> WarmedUp:
     like = describe(call.like)
     sent_as_plan = call.like.program.kind == "sql" and plans_anywhere(step.text for step in like.steps)
     ways = [call.for_any_job or not sent_as_plan] * (_ROUNDS - 1) + [False] * (_ROUNDS - 1)
@@ -48,6 +49,7 @@ def warm_up(call: WarmUp, scratch: str) -> WarmedUp:
         warm.greet()
         for as_jar in ways:
             restore = trial.run(restore, as_jar)
+            storage.make_restorable(restore.path)
         trial.await_free_slots()
         return WarmedUp(time_zone=warm.time_zone)
 

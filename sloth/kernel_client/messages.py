@@ -342,6 +342,12 @@ class Remove(StorageCall[Done]):
     path: str
 
 
+class MakeRestorable(Call[Done]):
+    """On S3, see to it that Flink's plugin knows this snapshot's folder for a folder."""
+
+    path: str
+
+
 class ResolvePaths(Call[Names]):
     """Each path with its file system's host filled in and, if it is local, its links followed."""
 

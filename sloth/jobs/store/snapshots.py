@@ -9,6 +9,7 @@ from sloth.base.clock import now
 from sloth.base.enums import EventType, Purpose, SnapshotKind, StepKind
 from sloth.base.errors import Code, Reason, Refused
 from sloth.base.ids import new_id
+from sloth.base.locations import share_a_bucket
 from sloth.jobs.logic.restore_points import Fallback, Found, resolve
 from sloth.jobs.logic.retention import plain_path
 from sloth.jobs.logic.runs import Ending
@@ -28,7 +29,8 @@ def get_snapshot(session: Session, job: JobRow, snapshot_id: str) -> SnapshotRow
 def record_snapshot(session: Session, job: JobRow, run: RunRow | None, found: Found) -> SnapshotRow:
     """Recording the same path again gives the same row."""
     plain = plain_path(found.path)
-    if known := session.scalar(select(SnapshotRow).filter_by(job_id=job.id, plain_path=plain)):
+    alike = session.scalars(select(SnapshotRow).filter_by(job_id=job.id, plain_path=plain)).all()
+    if known := next((each for each in alike if share_a_bucket(each.path, found.path)), None):
         return known
     checkpoint = found.purpose is Purpose.CHECKPOINT or plain.rpartition("/")[2].startswith("chk-")
     snapshot = SnapshotRow(

@@ -57,7 +57,7 @@ def check(context: Context, claim: Claim) -> None:
             _require_restorable(context, kernel, plan, restore_path, user)
         elif old.hadoop_user != user:
             # Found out only after the stop, it would leave the job down.
-            share_run(kernel, old, plan.cluster, user)
+            share_run(context, kernel, old, plan.cluster, user)
         state, job_id = state_after_stop(context, claim, plan, held), context.stores.marks.new_flink_job_id()
         plan = restoring(plan, not plan.request.restores_nothing)
         planned = prepare(context, kernel, plan, paths, job_id, user, earlier=state.earlier)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from sloth.base.errors import Code, Refused
 from sloth.base.hostname import own_names
-from sloth.base.locations import LOCAL, Location
+from sloth.base.locations import LOCAL, Location, share_a_bucket
 from sloth.jobs.logic.restore_points import CHOOSE
 from sloth.jobs.logic.retention import plain_path
 from sloth.jobs.projects.grant_store import grants_of, reach_of, run_that_wrote
@@ -14,8 +14,9 @@ from sloth.jobs.projects.grants import not_restorable
 from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.job_tables import RunRow, SnapshotRow
 from sloth.jobs.store.platform_tables import ClusterRow
-from sloth.kernel_client.messages import FindSnapshots, ResolvePaths, ShareRun
+from sloth.kernel_client.messages import FindSnapshots, MakeRestorable, ResolvePaths, ShareRun
 from sloth.kernel_client.process import Kernel
+from sloth.server.steps.s3_access import require_readable
 from sloth.web.context import Context
 
 
@@ -37,8 +38,11 @@ def _may_hold(folder: Location, place: Location) -> bool:
     return folder.scheme == LOCAL or folder.holds(place)
 
 
-def share_run(kernel: Kernel, writer: RunRow, cluster: ClusterRow, user: str | None) -> None:
+def share_run(
+    context: Context, kernel: Kernel, writer: RunRow, cluster: ClusterRow, user: str | None
+) -> None:
     """Let the user of a new run on `cluster` read what a run of another user has left."""
+    require_readable(cluster.spec, user, context.stores.vault, writer.paths.run)
     if cluster.spec.hadoop:
         reader, paths = user or cluster.spec.hadoop.own_user, writer.paths
         kernel.call(ShareRun(path=paths.run, root=paths.state_dir, user=writer.hadoop_user, reader=reader))
@@ -53,10 +57,13 @@ def require_snapshot(
             .filter_by(plain_path=plain_path(path))
             .where(SnapshotRow.expired_at.is_not(None))
         )
-        expired, writer = session.scalar(expiring.limit(1)), run_that_wrote(session, path)
+        expired = any(share_a_bucket(each.path, path) for each in session.scalars(expiring))
+        writer = run_that_wrote(session, path)
     removed = bool(expired or (writer and writer.expired_at))
     if not removed and writer and writer.hadoop_user != user:
-        share_run(kernel, writer, cluster, user)
+        share_run(context, kernel, writer, cluster, user)
+    elif not writer:
+        require_readable(cluster.spec, user, context.stores.vault, path.removesuffix("/_metadata"))
     finding = FindSnapshots(path=path.removesuffix("/_metadata"), depth=0, user=user)
     if removed or not kernel.call(finding).snapshots:
         warning = state_dir_warning(cluster.spec, context.stores.settings.state_in_home, own_names())
@@ -65,3 +72,5 @@ def require_snapshot(
         raise Refused(
             Code.RESTORE_POINT_MISSING, f"There is no snapshot at {path}; it may have been deleted. {CHOOSE}"
         )
+    if Location.of(path).is_s3:
+        kernel.call(MakeRestorable(path=finding.path))

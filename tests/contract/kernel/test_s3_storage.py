@@ -125,10 +125,11 @@ def test_a_damaged_snapshot_is_an_error(kernel, seaweedfs, folder, content):
         kernel.call(FindSnapshots(path=f"s3://{seaweedfs.bucket}/{folder}", depth=1))
 
 
-def test_a_folder_is_removed_with_its_markers_and_without_its_neighbour(kernel, seaweedfs, folder):
+@pytest.mark.parametrize("count", [3, pytest.param(1100, id="several pages", marks=pytest.mark.long)])
+def test_a_folder_is_removed_with_its_markers_and_without_its_neighbour(kernel, seaweedfs, folder, count):
     names = ["run/shared/", "run/chk-1/_metadata", "run/chk-1_$folder$", "run-2/kept", "file"]
     with ThreadPoolExecutor(4) as pool:
-        many = [f"run/many/{number}" for number in range(1100)]
+        many = [f"run/many/{number}" for number in range(count)]
         list(pool.map(lambda name: seaweedfs.put(f"{folder}/{name}", b""), names + many))
 
     for name in ("run", "file"):
@@ -159,6 +160,11 @@ def test_a_gate_opens_for_one_application_and_not_after_its_clean_up(kernel, sea
     assert open_for(winner) == winner
     assert seaweedfs.objects(f"{folder}/") == [f"{folder}/gate", f"{folder}/job.jar"]
 
+    kernel.call(Remove(path=f"s3://{seaweedfs.bucket}/{folder}"))
+    open_for("late")
+    assert seaweedfs.objects(folder) == []
+    assert not kernel.call(MeasureFiles(path=f"s3://{seaweedfs.bucket}/{folder}")).exists
+
 
 def test_a_denial_is_not_an_absence(kernel, seaweedfs):
     seaweedfs.put("closed/chk-1/_metadata", metadata(1))
@@ -181,6 +187,7 @@ def test_only_the_deploying_kernel_has_the_key_and_no_process_list_shows_it(kern
     assert key["access_key"] not in planning.model_dump_json()
 
 
+@pytest.mark.long
 def test_another_key_has_another_kernel_where_a_missing_bucket_is_no_absence(
     kernel, kernels, settings, seaweedfs
 ):
