@@ -5,7 +5,9 @@ from functools import partial
 
 from sloth.base.errors import Refused
 from sloth.base.hostname import own_names
+from sloth.base.locations import Location
 from sloth.base.settings import Settings, load_settings
+from sloth.base.vault import Vault
 from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.local.doctor.clusters import CLUSTER, NO_CLUSTER, judge_record, probe_cluster
@@ -26,7 +28,7 @@ from sloth.local.doctor.programs import (
 )
 from sloth.local.doctor.redis import REDIS, REDIS_REMEDY, probe_redis
 from sloth.local.doctor.sql import SQL, SQL_REMEDY, Catalogue, probe_sql
-from sloth.local.doctor.storage import probe_storage
+from sloth.local.doctor.storage import probe_job_keys, probe_s3, probe_storage
 from sloth.local.doctor.zookeeper import ZOOKEEPER, ZOOKEEPER_REMEDY, Member, probe_members, probe_tree
 
 _SETTINGS = Check(name="settings")
@@ -115,7 +117,7 @@ def _cluster_probes(settings: Settings, catalogue: Catalogue, row: ClusterRow) -
             lambda: (judge_record(catalogue, row), None),
         ),
     ]
-    # Any other scheme is reached through Flink's file systems, which only a Kernel has.
+    # Any other store, and S3 without a key, is reached through Flink's file systems, which only a Kernel has.
     if (state_dir := row.spec.state_dir or "").startswith("file:"):
         check = Check(name="cluster_state_dir", subject=row.name)
         remedy = f"Mount {state_dir} on every Server and every node of the cluster, writable for both."
@@ -123,6 +125,15 @@ def _cluster_probes(settings: Settings, catalogue: Catalogue, row: ClusterRow) -
             probes.append(Probe(check, remedy, lambda: ([check.warning(warning, remedy)], None)))
         else:
             probes.append(Probe(check, remedy, partial(probe_storage, check, state_dir)))
+    elif (s3 := row.spec.s3) and Location.of(state_dir).is_s3:
+        remedy = f"Correct that in S3, or the cluster's settings with `sloth cluster put {row.name}`."
+        for name, keys, probe in (
+            ("cluster_state_dir", s3.key, probe_s3),
+            ("cluster_job_keys", s3.job_keys, probe_job_keys),
+        ):
+            if keys:
+                check = Check(name=name, subject=row.name)
+                probes.append(Probe(check, remedy, partial(probe, check, s3, state_dir, Vault(settings))))
     return probes
 
 

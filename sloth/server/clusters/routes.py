@@ -20,6 +20,7 @@ from sloth.jobs.store.platform import clusters_of, get_cluster, get_cluster_of, 
 from sloth.jobs.store.platform_tables import ClusterRow, ProjectRow
 from sloth.server.clusters.passwords import with_sealed_passwords, without_passwords
 from sloth.server.clusters.pool import require_fillable, require_no_warm_clusters, warm_clusters_by_cluster
+from sloth.server.clusters.s3_check import check_s3
 from sloth.toolchain import DEFAULT_FLINK
 from sloth.web.context import Context
 from sloth.web.etags import etag_of
@@ -113,6 +114,7 @@ def put_cluster(
     preconditions: ThePreconditions,
 ) -> Cluster:
     spec = _completed(context, name, spec)
+    about_s3 = check_s3(context, name, spec)
     with context.stores.database.write() as session:
         lock_catalogue(session)
         row = session.get(ClusterRow, name)
@@ -132,7 +134,8 @@ def put_cluster(
                 201,
             )
         row.spec = spec
-    return tagged(response, _answers(context, [row])[0])
+    answer = _answers(context, [row])[0]
+    return tagged(response, answer.model_copy(update={"warning": answer.warning or about_s3}))
 
 
 @router.delete("/{name}", summary="Remove a cluster that nothing uses", openapi_extra=ADMIN, status_code=204)
