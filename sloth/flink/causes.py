@@ -50,6 +50,8 @@ _SUPPLIED_BY = {
 _IN_A_CAST = re.compile(
     r"(?:BinaryStringDataUtil\.to|DateTimeUtils\.parse|\.parse(?:Double|Float))\w*\([^)\n]*\)\s+at \w+\$\d+\."
 )
+_NO_S3 = re.compile(r"Could not find a file system implementation for scheme '(s3[ap]?)'")
+_S3_DENIES = re.compile(r"AmazonS3Exception: [^\n]{0,500}Status Code: 403")
 _NO_SNAPSHOT = re.compile(
     r"Cannot find (?:checkpoint or savepoint file/directory|meta data file '_metadata' in directory) '(.*?)'"
 )
@@ -98,6 +100,20 @@ def explain_failure(stack_trace: str) -> Reason:
             Code.APPLICATION_FAILED,
             "The JobManager was lost, and the next one did not find the job in ZooKeeper or in Flink's "
             "ConfigMaps. Check what the cluster's high availability rests on.",
+        )
+    if found := _NO_S3.search(stack_trace):
+        plugin = "flink-s3-fs-hadoop" if found[1] == "s3a" else "flink-s3-fs-presto"
+        return Reason(
+            Code.JOB_FAILED,
+            f"The cluster has no plugin for {found[1]}:// paths. Copy {plugin} from Flink's opt folder into a "
+            "folder under plugins. A session cluster also needs s3.endpoint and a key in its config.yaml, and a "
+            "restart.",
+        )
+    if _S3_DENIES.search(stack_trace):
+        return Reason(
+            Code.JOB_FAILED,
+            f"S3 denies the job access: {root_cause(stack_trace).partition(' (Service: ')[0].rstrip('.')}. Check "
+            "its key and that key's policy: in s3.job_keys, or in a session cluster's config.yaml.",
         )
     if found := _NO_SNAPSHOT.search(stack_trace):
         return Reason(

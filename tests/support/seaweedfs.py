@@ -11,6 +11,7 @@ import os
 import secrets
 import signal
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,6 +20,7 @@ import httpx
 import psutil
 
 from sloth.base.s3_signature import DEFAULT_REGION, signed
+from sloth.local.flink import FlinkSession
 from sloth.local.ports import LOOPBACK
 from sloth.local.service import Service, loopback_http, service_environment
 from sloth.local.supervisor import Program
@@ -139,3 +141,23 @@ class Bucket:
 def _identity(key, actions):
     credentials = [{"accessKey": key["access_key"], "secretKey": key["secret_key"]}]
     return {"name": key["access_key"], "credentials": credentials, "actions": actions}
+
+
+class FlinkWithS3(FlinkSession):
+    """A session cluster that has the plugin, and `options` that tell it of S3."""
+
+    def __init__(self, site, version, options):
+        super().__init__(site, version)
+        self._s3_options = options
+
+    def prepare(self):
+        coordinate = f"org.apache.flink:flink-s3-fs-presto:{self.version.rpartition('.')[0]}.0"
+        [jar] = self.site.toolchain.connector_jars([coordinate])
+        (plugin := self.folder / "plugins" / "s3").mkdir(parents=True, exist_ok=True)
+        if not (plugin / jar.name).exists():
+            (plugin / jar.name).symlink_to(jar)
+        variables = {"FLINK_PLUGINS_DIR": str(plugin.parent), "AWS_EC2_METADATA_DISABLED": "true"}
+        return [replace(program, env=program.env | variables) for program in super().prepare()]
+
+    def _options(self):
+        return super()._options() | self._s3_options

@@ -49,7 +49,7 @@ from tests.support.influxdb import InfluxServer
 from tests.support.opensearch import OpenSearchServer
 from tests.support.postgres import NEEDS_PASSWORD, PostgresServer
 from tests.support.prometheus import PrometheusServer
-from tests.support.seaweedfs import Bucket, SeaweedServer
+from tests.support.seaweedfs import Bucket, FlinkWithS3, SeaweedServer
 
 SHARED_VARIABLE = "SLOTH_TEST_SERVICES"
 CACHE_DIR = Path(os.environ.get("SLOTH_CACHE_DIR") or default_cache_dir())
@@ -226,11 +226,13 @@ class Flink(RealService):
 
     exposes = ("url", "version")
 
-    def __init__(self, version=DEFAULT_FLINK, restart=False):
+    def __init__(self, version=DEFAULT_FLINK, restart=False, s3_options=None):
         super().__init__(restart)
-        self.version = version
+        self.version, self._s3_options = version, s3_options
 
     def define(self, site):
+        if self._s3_options:
+            return FlinkWithS3(site, self.version, self._s3_options)
         return local_flink.FlinkSession(site, self.version)
 
 

@@ -9,6 +9,7 @@ from sloth.flink.jdbc_urls import objection_to_url
 from sloth.flink.sql.script import words_of
 
 FOLDER_KEY = re.compile(r"((connector|state)\.)?path|.*(dir|directory|warehouse|location)", re.IGNORECASE)
+_PATHS = ("/", "file:", "hdfs:", "s3:", "s3a:", "s3n:", "s3p:")
 
 
 class ClosedPaths:
@@ -29,7 +30,7 @@ class ClosedPaths:
             if of_catalog and (problem := objection_to_url(value)):
                 return problem
             is_folder = bool(FOLDER_KEY.fullmatch(key))
-            if not (is_folder or value.strip().lower().startswith(("/", "file:", "hdfs:"))):
+            if not (is_folder or value.strip().lower().startswith(_PATHS)):
                 continue
             if is_folder and ".." in value and is_disguised(value):
                 return f"the option '{key}' has '..' in its path. Write the path in full."

@@ -96,13 +96,16 @@ class Storage:
 
     def _sink(self, sink: Sink) -> Gathered:
         shown = Passwords().in_text(masked(sink.path, sink.secrets))
-        is_local = Location.of(sink.path).scheme == LOCAL
+        place, cluster = Location.of(sink.path), self._clusters[sink.subject.cluster or ""].spec
         call = MeasureFiles(path=sink.path, user=sink.user, small_bytes=sink.small_bytes, hidden=False)
         unseen = f"The files of the table {sink.table} were not counted:"
         if objection := self._closed_paths.objection({"path": sink.path}, of_catalog=False):
             yield Gap(Area.STORAGE, sink.subject, f"{unseen} {objection}")
-        elif is_local and self._clusters[sink.subject.cluster or ""].spec.traits.dedicated:
+        elif place.scheme == LOCAL and cluster.traits.dedicated:
             yield Gap(Area.STORAGE, sink.subject, f"{unseen} {shown} is on the disks of the cluster's nodes.")
+        elif place.is_s3 and cluster.s3:
+            # Sloth cannot act as the job's user there, and its own key would show a project what it may not see.
+            yield Gap(Area.STORAGE, sink.subject, f"{unseen} {shown} is on S3, where Sloth reads only state.")
         elif files := self._measure(sink.subject.cluster, call):
             yield FileSink(sink.subject, sink.table, shown, files, sink.compacts)
         else:

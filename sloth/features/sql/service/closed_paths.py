@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from sloth.base.settings import Settings
 from sloth.jobs.projects.grant_store import state_places
+from sloth.jobs.spec.state_dirs import staging_root
 
 
 def closed_places(session: Session, settings: Settings) -> list[str]:
@@ -13,9 +14,10 @@ def closed_places(session: Session, settings: Settings) -> list[str]:
     # A process's environment holds its settings.
     places = [*map(str, settings.private_paths), str(settings.cache_dir), "file:/proc"]
     places += ["file:/var/run/secrets", "file:/run/secrets"]
+    staging = {staging_root(spec, spec.state_dir) for spec in state.clusters if spec.state_dir}
     places += [
         f"{root}/{folder}"
-        for root in sorted(state.state_dirs)
+        for root in sorted(state.state_dirs | staging)
         for folder in ("jobs", "launch", "shared", "users")
     ]
     places += sorted(state.adopted)
