@@ -80,7 +80,7 @@ class ResizeRequest(ActionRequest):
 
     parallelism: int | None = Field(default=None, ge=1, le=MAX_PARALLELISM)
     taskmanager_memory: Memory | None = None
-    """On YARN, or on Kubernetes as `NAMESPACE/DEPLOYMENT`."""
+    """On YARN and Kubernetes."""
     method: Method | None = None
     """Default: in place where that is possible."""
     rollback: bool = True
@@ -91,10 +91,15 @@ class SavepointRequest(ActionRequest):
     """Allowed when the job is `running`."""
 
 
+_ON_YARN = "application_[0-9]{1,20}_[0-9]{1,10}"
+_ON_KUBERNETES = "[-a-z0-9]{1,63}/[-a-z0-9]{1,63}(@[-.a-z0-9]{8,24})?"
+
+
 class AdoptRequest(ActionRequest):
     """Allowed when a start is, if no run may be alive. The Flink job must run on the spec's cluster."""
 
-    application_id: Annotated[str, Field(pattern=r"^application_[0-9]{1,20}_[0-9]{1,10}$")] | None = None
+    application_id: Annotated[str, Field(pattern=f"^({_ON_YARN}|{_ON_KUBERNETES})$")] | None = None
+    """YARN's id, or `NAMESPACE/DEPLOYMENT` on Kubernetes."""
     flink_job_id: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")] | None = None
 
     @model_validator(mode="after")

@@ -1,13 +1,19 @@
 """Namespaces on the real Kubernetes, set up as the manual says, and ways to look at them from outside Sloth."""
 
 import json
+import re
+import shutil
+import subprocess
 import uuid
+from base64 import b64decode
 from collections import defaultdict
 
 import psutil
 import yaml
 
 from sloth.drivers.kubernetes import rights
+from sloth.drivers.kubernetes.manifests import FLINK_USER
+from sloth.local.service import service_environment
 from sloth.toolchain import DEFAULT_FLINK
 from tests.support.waiting import wait_for
 
@@ -115,6 +121,15 @@ class Site:
             "items"
         ]
 
+    @staticmethod
+    def secret_values(objects):
+        return [
+            b64decode(value)
+            for each in objects
+            if each["kind"] == "Secret"
+            for value in each["data"].values()
+        ]
+
     def pods(self, application_id, component):
         """Those that are not being deleted."""
         found = self.objects(application_id, "pods", component=component)
@@ -148,3 +163,52 @@ class Site:
             wait_for(lambda: not left(), 120, "the runs' objects to go")
         except AssertionError as error:
             raise AssertionError(f"{error} Left: {left()}") from None
+
+
+class FlinkCommand:
+    """Flink's own command, as a team without Sloth uses it. Jars must be in the site's folder."""
+
+    def __init__(self, site, toolchain):
+        self._site, self._flink = site, toolchain.flink_home(DEFAULT_FLINK) / "bin" / "flink"
+        self._environment = service_environment(
+            JAVA_HOME=str(toolchain.java_home()), FLINK_LOG_DIR=str(site.folder)
+        )
+        template = site.cluster_spec()["kubernetes"]["pod_template"]
+        state = site.state_dir / "users" / site.namespace
+        state.mkdir(parents=True, exist_ok=True)
+        shutil.chown(state, FLINK_USER, FLINK_USER)
+        # Sloth has an adopted job put its savepoints there.
+        template["spec"]["volumes"].append({"name": "state", "hostPath": {"path": str(state)}})
+        template["spec"]["containers"][0]["volumeMounts"].append({"name": "state", "mountPath": str(state)})
+        (file := site.folder / "template.yaml").write_text(
+            yaml.safe_dump({"apiVersion": "v1", "kind": "Pod"} | template)
+        )
+        self._options = {
+            "kubernetes.config.file": site.kube.kubeconfig,
+            "kubernetes.namespace": site.namespace,
+            "kubernetes.service-account": "flink",
+            "kubernetes.container.image.ref": site.kube.flink_image(DEFAULT_FLINK),
+            "kubernetes.pod-template-file.default": file,
+            "kubernetes.rest-service.exposed.type": "NodePort",
+            "execution.checkpointing.dir": f"file://{state}/outside",
+        }
+        self.savepoints = f"file://{state}/outside"
+
+    def run(self, cluster_id, options, jar, *arguments, savepoint=None):
+        """Returns the application's id once its Deployment is made."""
+        restore = ["-s", savepoint] if savepoint else []
+        self._call("run", cluster_id, options, "-d", *restore, f"local://{jar}", *arguments)
+        return f"{self._site.namespace}/{cluster_id}"
+
+    def stop(self, cluster_id, flink_job_id):
+        """Returns the savepoint."""
+        said = self._call("stop", cluster_id, {}, "-p", self.savepoints, flink_job_id)
+        return re.findall(r"Path: (\S+)", said)[-1]
+
+    def _call(self, action, cluster_id, options, *arguments):
+        options = self._options | options | {"kubernetes.cluster-id": cluster_id}
+        flags = [f"-D{key}={value}" for key, value in options.items()]
+        command = [self._flink, action, "-t", "kubernetes-application", *flags, *map(str, arguments)]
+        done = subprocess.run(command, env=self._environment, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout

@@ -38,7 +38,10 @@ class Search:
         pods = [pod for pod in reading.parts.pods if not pod.is_off]
         size = Footprint(math.ceil(requested(pods, "cpu")), math.ceil(requested(pods, "memory") / 2**20))
         jobmanager = JobManager(self._http, reading.application.jobmanager_url)
-        return Found(jobmanager, reading.application, reading.parts.id.namespace, size=size)
+        application, id = reading.application, reading.parts.id
+        if id.uid and not _is_highly_available(await jobmanager.options()):
+            application = replace(application, id=str(replace(id, life=reading.parts.jobmanagers[0].life)))
+        return Found(jobmanager, application, reading.parts.id.namespace, size=size)
 
     async def _deployments(self, named: ApplicationId | None) -> list[Deployment]:
         labels = selector(named.labels if named else FLINKS_LABELS)
@@ -63,6 +66,10 @@ class Search:
             if url and flink_job_id in await JobManager(self._http, url).jobs():
                 return reading
         return None
+
+
+def _is_highly_available(options: dict[str, str]) -> bool:
+    return options.get("high-availability.type", options.get("high-availability", "none")).lower() != "none"
 
 
 def _require_no_controller(reading: Reading) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sloth.base.clock import monotonic, now
-from sloth.base.errors import Reason, TryAgain
+from sloth.base.errors import Code, Reason, TryAgain
 from sloth.base.ids import Marks
 from sloth.drivers.kubernetes import causes, lifecycle
 from sloth.drivers.kubernetes.connection import Connection
@@ -98,6 +98,14 @@ class Applications:
             tags=tags_of(named) if named else frozenset(),
             lingers=parts.lingers,
         )
+        if parts.is_about_to_start_over:
+            # Only an application that has ended is terminated, and that cannot wait for the proof of death.
+            gone = (pod for _, pod in lifecycle.lost_lately(parts, now()) if pod.is_jobmanager)
+            cause = next(
+                map(causes.loss, gone), Reason(Code.POD_FAILED, f"{parts.id} has lost its JobManager.")
+            )
+            ended = replace(application, phase=Phase.ENDED, exit=Exit.CRASHED, trouble=cause)
+            return Reading(parts, replace(ended, doubt="Its Deployment is still there."))
         if parts.is_over and not (doubt := await self._doubt(parts)):
             return await self._ended(parts, application)
         lost = lifecycle.lost_lately(parts, now())

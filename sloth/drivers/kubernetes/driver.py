@@ -242,7 +242,7 @@ class KubernetesDriver:
     def _parse(self, application_id: str) -> ApplicationId:
         id = ApplicationId.parse(application_id)
         if id.uid:
-            self._adopted[replace(id, uid="")] = id
+            self._adopted[ApplicationId(id.namespace, id.name)] = id
         return id
 
     async def _read(self, handle: Handle) -> Reading | None:

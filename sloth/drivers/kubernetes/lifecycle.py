@@ -102,6 +102,12 @@ class Parts:
         is_lost = self._has_one_life and self.claim is not None and not self.jobmanagers
         return bool(self.is_deleted or self._noted(ENDED) or self.crashed or is_lost)
 
+    @property
+    def is_about_to_start_over(self) -> bool:
+        """An adopted application has no gate, so its next JobManager would run the job from its first snapshot."""
+        lives = (pod.life for pod in self.pods if pod.is_jobmanager and pod.flink.state.running)
+        return bool(self.id.life) and not self.is_deleted and self.id.life not in lives
+
     def missing(self, jobmanagers: bool) -> dict[str, str]:
         """The node of each pod that is no longer listed, and was not seen to end."""
         gone = [each.pod for each in self.departed if each.pod.node and not self._is_dead(each.pod)]

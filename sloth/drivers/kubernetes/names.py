@@ -14,7 +14,7 @@ JOB_ANNOTATION = "sloth-job"
 REST_PORT = 8081
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
-_ID = re.compile(rf"({_LABEL})/({_LABEL})(?:@([0-9a-f]{{8}}))?")
+_ID = re.compile(rf"({_LABEL})/({_LABEL})(?:@([0-9a-f]{{8}})(?:\.([a-z0-9]{{1,5}}-[0-9]{{1,9}}))?)?")
 _OWN = re.compile(r"sloth-([0-9a-f]{32})(-.+)?")
 
 
@@ -25,16 +25,20 @@ class ApplicationId:
     """Its Deployment's, which is Flink's cluster id."""
     uid: str = ""
     """How the Deployment's begins, if someone else made it. They may make another of the same name."""
+    life: str = ""
+    """If such an application has no high availability, the one JobManager that has its job: see `Pod.life`."""
 
     def __str__(self) -> str:
-        return f"{self.namespace}/{self.name}" + (f"@{self.uid}" if self.uid else "")
+        return (
+            f"{self.namespace}/{self.name}" + (self.uid and f"@{self.uid}") + (self.life and f".{self.life}")
+        )
 
     @classmethod
     def parse(cls, text: str) -> "ApplicationId":
         if not (found := _ID.fullmatch(text)):
             detail = f"{shown(text)} names no application on Kubernetes. Write NAMESPACE/DEPLOYMENT."
             raise Refused(Code.INVALID_REQUEST, detail)
-        return cls(found[1], found[2], found[3] or "")
+        return cls(found[1], found[2], found[3] or "", found[4] or "")
 
     @classmethod
     def own(cls, namespace: str, row_id: str) -> "ApplicationId":

@@ -147,6 +147,11 @@ class Pod(WithConditions):
         return next((each for each in self.statuses if each.name == MAIN_CONTAINER), ContainerStatus())
 
     @property
+    def life(self) -> str:
+        """Tells its present Flink container from every other of its Deployment."""
+        return f"{self.name[-5:].rpartition('-')[2]}-{self.flink.restart_count}"
+
+    @property
     def death(self) -> Terminated | None:
         """Of its newest Flink container that has ended."""
         return self.flink.state.terminated or self.flink.last_state.terminated
