@@ -14,6 +14,7 @@ from sloth.jobs.projects.grants import not_restorable
 from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.job_tables import RunRow, SnapshotRow
 from sloth.jobs.store.platform_tables import ClusterRow
+from sloth.jobs.store.runs import state_dir_for
 from sloth.kernel_client.messages import FindSnapshots, MakeRestorable, ResolvePaths, ShareRun
 from sloth.kernel_client.process import Kernel
 from sloth.server.steps.s3_access import require_readable
@@ -43,6 +44,17 @@ def share_run(
 ) -> None:
     """Let the user of a new run on `cluster` read what a run of another user has left."""
     require_readable(cluster.spec, user, context.stores.vault, writer.paths.run)
+    if (
+        cluster.spec.kubernetes
+        and cluster.spec.kubernetes.state_volume
+        and Location.of(writer.state_dir).scheme == LOCAL
+    ):
+        own = state_dir_for(cluster, user)
+        raise Refused(
+            Code.RESTORE_POINT_MISSING,
+            f"The job's state is in {writer.paths.run}, and its pods would mount only {own}. Stop the job, copy "
+            "its savepoint into that folder, and start it with the copy as its restore_path.",
+        )
     if cluster.spec.hadoop:
         reader, paths = user or cluster.spec.hadoop.own_user, writer.paths
         kernel.call(ShareRun(path=paths.run, root=paths.state_dir, user=writer.hadoop_user, reader=reader))
