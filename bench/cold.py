@@ -3,6 +3,7 @@
 import subprocess
 import time
 import uuid
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,19 @@ class JobManager:
         if job := self.job(name):
             self.http.patch(f"/jobs/{job['jid']}", params={"mode": "cancel"})
             wait_for(lambda: (self.job(name) or {}).get("end-time") != -1, _TIMEOUT_S, f"{name} to end")
+
+
+def await_every_task(url: str, name: str) -> str:
+    """Gives the job's id. Its JobManager need not be up yet."""
+    give_up_at = time.monotonic() + _TIMEOUT_S
+    with closing((jobmanager := JobManager(url)).http):
+        jobmanager.http.timeout = httpx.Timeout(60, connect=0.5)
+        while time.monotonic() < give_up_at:
+            with suppress(httpx.HTTPError):
+                if jobmanager.runs_every_task(name):
+                    return str((jobmanager.job(name) or {})["jid"])
+            time.sleep(_POLL_S)
+    raise SystemExit(f"`flink run` did not bring the job up at {url}.")
 
 
 def runner_jar(home: Path, java: Path, folder: Path) -> Path:

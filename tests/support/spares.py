@@ -4,22 +4,24 @@ from tests.support import on_yarn
 from tests.support.waiting import wait_for
 
 
-def spares(client, *states):
+def spares(client, *states, cluster="yarn"):
     return [
-        warm_cluster for warm_cluster in client.get_cluster("yarn").spares if warm_cluster.state in states
+        warm_cluster for warm_cluster in client.get_cluster(cluster).spares if warm_cluster.state in states
     ]
 
 
-def ready_spare(client):
+def ready_spare(client, cluster="yarn"):
     """Gives up as soon as one fails."""
-    known = spares(client, "ended")
+    known = spares(client, "ended", cluster=cluster)
 
     def ready():
         failures = [
-            warm_cluster.error for warm_cluster in spares(client, "ended") if warm_cluster not in known
+            warm_cluster.error
+            for warm_cluster in spares(client, "ended", cluster=cluster)
+            if warm_cluster not in known
         ]
         assert not failures, failures
-        return spares(client, "ready")
+        return spares(client, "ready", cluster=cluster)
 
     return wait_for(ready, 240, "a warm cluster to be ready")[0]
 
