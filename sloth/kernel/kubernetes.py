@@ -115,7 +115,9 @@ class KubernetesDeployment:
         try:
             size = flink("kubernetes.KubernetesClusterClientFactory")().getClusterSpecification(options)
             # Flink 1 keeps the plain method to itself.
-            if with_legacy := getattr(layout, "processSpecFromConfigWithNewOptionToInterpretLegacyHeap", None):
+            if with_legacy := getattr(
+                layout, "processSpecFromConfigWithNewOptionToInterpretLegacyHeap", None
+            ):
                 process = with_legacy(options, flink("configuration.JobManagerOptions").JVM_HEAP_MEMORY)
             else:
                 process = layout.processSpecFromConfig(options)

@@ -117,7 +117,7 @@ class Settings(
     polls_per_s: PositiveInt = 2500
     """How many jobs with no news the Admin asks Flink about in a second. With more, each waits longer for its turn."""
     cluster_timeout_s: PositiveFloat = 10
-    """How long a call to YARN or Flink may take."""
+    """How long a call to Kubernetes, YARN or Flink may take."""
     unreachable_after_s: float = Field(default=5, ge=0)
     """How long a cluster may give no answer before its jobs show `unreachable`."""
     death_margin_s: float = Field(default=10, ge=0)
