@@ -15,6 +15,7 @@ from sloth.admin.token_renewal import renew_due_jobs
 from sloth.admin.warm_pool import PoolKeeper
 from sloth.base.clock import monotonic
 from sloth.features.alerts.tasks.loop import keep_alerting
+from sloth.features.logs.tasks.dying_containers import keep_last_lines
 from sloth.features.rounds import ROUNDS
 from sloth.features.usage.tasks.loop import keep_metering
 from sloth.jobs.election import Deposed
@@ -57,6 +58,7 @@ OTHER_LOOPS: list[Loop] = [
     _every(5, "renewing tokens", lambda leader: renew_due_jobs(leader.term)),
     _every(1, "renewing statistics", lambda leader: analyze_outgrown_tables(leader.database), acts=False),
     _dispatch,
+    keep_last_lines,
     keep_metering,
     keep_alerting,
     *(partial(keep_calling, kind=kind) for kind in ROUNDS),

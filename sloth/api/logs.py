@@ -12,7 +12,7 @@ class LogEntry(Answer):
     """With its stack trace, and with secrets masked."""
     run_id: str
     container: str
-    """`submission`, a YARN container, or a process of a session cluster."""
+    """`submission`, a YARN container, a pod, or a process of a session cluster."""
     file: str
     gap: bool
     """Sloth wrote it, in place of lines that are missing."""

@@ -10,7 +10,7 @@ from sloth.features.logs.logic.positions import Position
 
 
 class LogContainerRow(Base):
-    """A container of a run on YARN, or a process of a session cluster."""
+    """A container of a run's application, or a process of a session cluster."""
 
     __tablename__ = "log_containers"
 
@@ -18,7 +18,7 @@ class LogContainerRow(Base):
     """The subject of the round that reads it."""
     name: Mapped[str] = mapped_column(primary_key=True)
     address: Mapped[str]
-    """Its NodeManager's."""
+    """Its NodeManager's. A console needs none, and has its role here."""
     positions: Mapped[dict[str, Position]] = mapped_column(Document(dict[str, Position]), default=dict)
     """By file."""
     revision: Mapped[int] = mapped_column(default=0)

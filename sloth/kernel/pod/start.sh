@@ -98,5 +98,7 @@ set +u
 eval "options=($FLINK_TM_JVM_MEM_OPTS $SLOTH_JVM_OPTIONS)"
 logging=$FLINK_HOME/conf/log4j-console.properties
 cd $local/files
+# A node reads two pipes apart, and would mix the lines of a printed stack trace with those of a logged one.
+exec 2>&1
 exec "$java" "${options[@]}" "-Dlog.file=$FLINK_LOG_PREFIX.log" "-Dlog4j.configuration=file:$logging" \
     "-Dlog4j.configurationFile=file:$logging" -classpath "$path" "$SLOTH_MAIN" "$@"

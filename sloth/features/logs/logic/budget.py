@@ -8,6 +8,7 @@ BURST_S = 60
 """A job that has been quiet may use this many seconds of its rate at once."""
 LAST_WORDS_BYTES = 65536
 """The end of a file is collected and kept whatever the budget."""
+TOO_MUCH = "more was written than Sloth collects. Log less, or raise the setting log_bytes_per_s."
 
 
 def fair_share(sizes: Collection[int], total: int) -> int:
@@ -30,8 +31,7 @@ def spend(spent_until_ms: int, now_ms: int, bytes_per_s: int, size: int) -> int:
 
 
 def flood_gap(offset: int, at_ms: int, lost_bytes: int) -> Entry:
-    cause = "more was written than Sloth collects. Log less, or raise the setting log_bytes_per_s."
-    return gap(offset, at_ms, f"{lost_bytes} bytes are missing here: {cause}")
+    return gap(offset, at_ms, f"{lost_bytes} bytes are missing here: {TOO_MUCH}")
 
 
 def weight(entries: Sequence[Entry]) -> int:

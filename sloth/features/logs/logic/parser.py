@@ -5,6 +5,7 @@ pieces, the same entries come out, and nothing of an unfinished entry has to be 
 """
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -52,6 +53,8 @@ class Piece:
     """It is a logger's file, and not standard output or error."""
     zone_ms: int = 0
     """How far its clock was ahead of UTC at the last reading."""
+    apart: Container[int] = ()
+    """Where lines begin that were printed between a logger's messages."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def _drafts(piece: Piece, text: str, blotted: str) -> list[_Draft]:
             last.lines.append(shown)
         elif last and heading and _is_redirected_frame(last, heading, line):
             last.lines.append(shown[heading.end() :])
-        elif last and not heading and _goes_on(last, line):
+        elif last and not heading and _goes_on(last, line, start in piece.apart):
             last.lines.append(shown)
             last.thrown = not last.heading and (last.thrown or bool(_FRAME.match(line)))
         else:
@@ -116,10 +119,24 @@ def _drafts(piece: Piece, text: str, blotted: str) -> list[_Draft]:
     return drafts
 
 
-def _goes_on(last: _Draft, line: str) -> bool:
+def has_heading(line: str) -> bool:
+    return bool(_HEADING.match(line))
+
+
+def is_frame(line: str) -> bool:
+    return bool(_FRAME.match(line))
+
+
+def begins_a_trace(line: str) -> bool:
+    return bool(_THROWN.match(line))
+
+
+def _goes_on(last: _Draft, line: str, is_apart: bool) -> bool:
     if _PRINT_MARK.match(line) and not last.heading:
         return False
-    if last.heading or _FRAME.match(line):
+    if last.heading:
+        return not is_apart
+    if _FRAME.match(line):
         return True
     # An exception's own message may have several lines, which end at its first frame.
     return last.thrown and len(last.lines) < 20 and not any(map(_FRAME.match, last.lines))

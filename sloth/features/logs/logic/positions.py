@@ -38,6 +38,21 @@ class Tail:
 
 
 @dataclass(frozen=True)
+class Cursor:
+    """How far a console has been read."""
+
+    at_ns: int = 0
+    lines: int = 0
+    """The time of the last line that was taken, and how many with that time were."""
+    offset: int = 0
+    """The last entry's."""
+    file_bytes: int = 0
+    """About how much of the node's current file that is."""
+    followed_until_ms: int = 0
+    """A Worker has a stream open, and the others leave the console to it."""
+
+
+@dataclass(frozen=True)
 class Position:
     offset: int = 0
     mark: int | None = 0
@@ -53,6 +68,7 @@ class Position:
     """The time of the last entry."""
     graphs: dict[str, str] = field(default_factory=dict)
     """On a session cluster, the jobs of the execution graphs that the file has announced."""
+    cursor: Cursor | None = None
 
     def continues_in(self, tail: Tail) -> bool:
         """Where the tail begins too late to tell, it is taken for the same file."""

@@ -16,11 +16,17 @@ from sloth.features.logs.logic.budget import LAST_WORDS_BYTES, fair_share
 from sloth.features.logs.logic.entries import Entry, Source, gap
 from sloth.features.logs.logic.positions import File, Position, rolled_from
 from sloth.features.logs.logic.reader import Fetched, advance
-from sloth.features.logs.service.interface import Overtaken
 from sloth.features.logs.service.log_files import Folder, fetch
-from sloth.features.logs.service.positions import add_missing
 from sloth.features.logs.tables import LogContainerRow
-from sloth.features.logs.tasks.writer import GIVE_UP_S, LINGER_S, allowances, downloads_of, store
+from sloth.features.logs.tasks.writer import (
+    GIVE_UP_S,
+    LAST_OFFSET,
+    LINGER_S,
+    add_containers,
+    allowances,
+    downloads_of,
+    store,
+)
 from sloth.jobs.driver import Handle
 from sloth.jobs.logic.runs import ApplicationState
 from sloth.jobs.projects.plain_passwords import passwords_of_runs
@@ -33,7 +39,6 @@ _COLLECTED = re.compile(r"(?!prelaunch\.out)[\w.-]{1,100}\.(log|out|err)")
 _MOST_FILES = 12
 _ASK_UNPROMPTED = 0.1
 """A new container shows in the JobManager's log, so the cluster is spared most rounds."""
-_LAST_OFFSET = 2**52
 
 Listed = list[File] | TryAgain | None
 
@@ -89,12 +94,7 @@ class Application:
             return list(session.scalars(select(LogContainerRow).filter_by(owner=self._owner)))
 
     def _add(self, session: Session, addresses: dict[str, str]) -> None:
-        # A slow Worker must not begin again with a run that another has closed.
-        log = session.get(LogRunRow, self._run.id, with_for_update=True)
-        if not log or log.files_read:
-            raise Overtaken
-        rows = [{"owner": self._owner, "name": name, "address": at} for name, at in sorted(addresses.items())]
-        add_missing(session, LogContainerRow, rows)
+        add_containers(session, self._run.id, addresses)
 
     def _note(self, jobmanagers: dict[str, str], live: dict[str, str] | None) -> None:
         known = {row.name: row for row in self._containers()}
@@ -216,7 +216,7 @@ class Application:
         lost = f"The last lines of {row.name}"
         if self._read_since_end and row.positions:
             lost = f"What {row.name} wrote after the run had ended"
-        marker = gap(_LAST_OFFSET, to_ms(now()), f"{lost} could not be read. {cause}")
+        marker = gap(LAST_OFFSET, to_ms(now()), f"{lost} could not be read. {cause}")
         store(self._stores, row, {self._source(row, file): [marker]}, {}, finished=True)
 
     def _source(self, row: LogContainerRow, file: str) -> Source:

@@ -1,7 +1,7 @@
 """Keeps an application that is to be ended until a Worker has read its logs once more.
 
 With log aggregation, a NodeManager gives up an application's files as it ends, and the cause of a failure is in their
-last lines.
+last lines. The Admin follows a pod's log as the pod is deleted, so there only a run that has failed is kept.
 """
 
 import time
@@ -25,6 +25,7 @@ PATIENCE_S = 8
 """A Worker or a node that hangs keeps an application no longer than this."""
 _CALL_AGAIN_S = 1
 """A Worker ignores a call for a run that it is already visiting."""
+_UNPLANNED = (Intent.RUN, Intent.GIVE_UP)
 
 
 class LastLines:
@@ -42,6 +43,7 @@ class LastLines:
             if row.run
             # Whoever forces a stop wants it now.
             and row.run.intent is not Intent.KILL
+            and not (row.run.intent not in _UNPLANNED and row.run.cluster_row.spec.traits.pods)
             and row.cluster not in self._leader.settings.log_shipped_clusters
             and seconds_since(row.terminating_since, now()) < PATIENCE_S
         ]

@@ -10,10 +10,11 @@ from sqlalchemy.orm import Session
 
 from sloth.base.clock import now
 from sloth.base.errors import Code, SlothError
-from sloth.features.logs.driver import ApplicationLogs
+from sloth.features.logs.driver import ApplicationLogs, ConsoleLogs
 from sloth.features.logs.service.interface import Overtaken
 from sloth.features.logs.tables import LogContainerRow
 from sloth.features.logs.tasks.application import Application
+from sloth.features.logs.tasks.consoles import Consoles
 from sloth.features.logs.tasks.shared_cluster import SharedCluster
 from sloth.features.logs.tasks.submission import tell
 from sloth.features.logs.tasks.writer import LINGER_S
@@ -67,6 +68,8 @@ async def _visit_run(site: Site, run_id: str) -> None:
         driver = site.clusters.get(run.cluster, run.cluster_row.spec)
         if isinstance(driver, ApplicationLogs):
             read = await Application(site, driver, run, job.project, ended, bool(row.seen_dead_at)).collect()
+        elif isinstance(driver, ConsoleLogs):
+            read = await Consoles(site, driver, run, job.project, ended, bool(row.seen_dead_at)).collect()
         else:
             read = True
     if read:

@@ -13,15 +13,17 @@ from sloth.features.logs.logic.positions import Position
 from sloth.features.logs.service import log_store
 from sloth.features.logs.service.interface import Batch, Overtaken
 from sloth.features.logs.service.log_files import Downloads
-from sloth.features.logs.service.positions import add_heads
+from sloth.features.logs.service.positions import add_heads, add_missing
 from sloth.features.logs.tables import LogContainerRow, LogHeadRow
 from sloth.jobs.driver import Clusters
+from sloth.jobs.store.run_tables import LogRunRow
 from sloth.jobs.stores import Stores
 
 LINGER_S = 5
 """How long a run or a container that has ended is still read, for what it writes as it goes."""
 GIVE_UP_S = 3600
 """How long files are waited for that cannot be reached after their run has ended."""
+LAST_OFFSET = 2**52
 
 
 @cache
@@ -35,6 +37,15 @@ def allowances(stores: Stores, session: Session, job_ids: Collection[str]) -> di
     spent = dict(session.execute(heads).all())
     rate = stores.settings.log_bytes_per_s
     return {job_id: budget.allowance(spent.get(job_id, 0), to_ms(now()), rate) for job_id in job_ids}
+
+
+def add_containers(session: Session, run_id: str, addresses: Mapping[str, str]) -> None:
+    # A slow Worker must not begin again with a run that another has closed.
+    log = session.get(LogRunRow, run_id, with_for_update=True)
+    if not log or log.files_read:
+        raise Overtaken
+    rows = [{"owner": f"run:{run_id}", "name": name, "address": at} for name, at in sorted(addresses.items())]
+    add_missing(session, LogContainerRow, rows)
 
 
 def store(
