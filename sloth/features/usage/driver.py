@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from sloth.features.usage.logic.meter import Amount, Counters
+from sloth.features.usage.logic.meter import Amount, Claims, Counters
 from sloth.features.usage.service.meters import Meter
 from sloth.flink.job_status import FlinkJob
 
@@ -13,7 +13,7 @@ from sloth.flink.job_status import FlinkJob
 class Allocation:
     application_id: str
     queue: str | None
-    counters: Counters
+    counters: Counters | Claims
     read_ms: int
 
 

@@ -5,6 +5,7 @@ Stretches therefore neither overlap nor leave gaps, provided that a dial and its
 Times are milliseconds since 1970, so that no host's zone comes into it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -65,6 +66,22 @@ class Counters:
     ended_ms: int | None = None
 
 
+class Claim(NamedTuple):
+    """What one pod has held. The times are by its cluster's clock, to the second."""
+
+    size: Amount
+    since_ms: int
+    until_ms: int | None = None
+
+
+@dataclass(frozen=True)
+class Claims:
+    """The pods of an application that are there, and those that this Admin has seen go."""
+
+    pods: Sequence[Claim]
+    has_ended: bool = False
+
+
 Step = tuple[Dial, Stretch | None]
 
 
@@ -112,6 +129,33 @@ def read_counters(dial: Dial, counters: Counters, now_ms: int, adopted: bool = F
         closed = ended and dial.ended and not any(owed)
         after = replace(after, counter=Amount(*map(max, dial.counter, counters.total)), closed=closed)
     return _step(replace(after, counted=dial.counted.plus(owed)), since_ms, until_ms, owed, went_back)
+
+
+def read_claims(dial: Dial, claims: Claims, now_ms: int) -> Step:
+    """A pod that went while no Admin watched is taken to have stayed until the next came, or for half the time."""
+    since_ms, owed, holding, accounted = dial.read_ms, NOTHING, NOTHING, NOTHING
+    now_ms = max(now_ms, since_ms)
+    for pod in claims.pods:
+        until_ms = min(pod.until_ms or now_ms, now_ms)
+        owed = owed.plus(pod.size.times(max(until_ms - max(pod.since_ms, since_ms), 0) / 1000))
+        holding = holding.plus(NOTHING if pod.until_ms else pod.size)
+        if pod.since_ms < since_ms + JITTER_S * 1000 and until_ms > since_ms - JITTER_S * 1000:
+            accounted = accounted.plus(pod.size)
+    vanished = Amount(
+        *(max(round(was - left, 6), 0) for was, left in zip(dial.holding, accounted, strict=True))
+    )
+    if estimated := dial.seen and any(vanished):
+        later = (pod.since_ms for pod in claims.pods if since_ms < pod.since_ms < now_ms)
+        owed = owed.plus(vanished.times((min(later, default=(since_ms + now_ms) / 2) - since_ms) / 1000))
+    first_ms = min((pod.since_ms for pod in claims.pods), default=since_ms)
+    last_ms = (
+        max((pod.until_ms or now_ms for pod in claims.pods), default=now_ms) if claims.has_ended else now_ms
+    )
+    after = replace(dial, holding=holding, seen=True, ended=claims.has_ended, closed=claims.has_ended)
+    until_ms = now_ms if estimated else min(last_ms, now_ms)
+    return _step(
+        after, since_ms if dial.seen else min(max(since_ms, first_ms), until_ms), until_ms, owed, estimated
+    )
 
 
 def read_slots(dial: Dial, holding: Amount, now_ms: int, started_ms: int | None) -> Step:

@@ -7,7 +7,7 @@ from sloth.flink.job_status import FlinkJob
 from sloth.jobs.spec.job import Definition
 
 LATE_MS = 600_000
-"""How long after a run's death an application of which YARN has never spoken is still looked for."""
+"""How long after a run's death an application of which its cluster has never spoken is still looked for."""
 _MB_IN = {"b": 2**-20, "k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 
 
@@ -31,7 +31,10 @@ def asked_for(spec: Definition, dedicated: bool) -> Amount:
     slots = resources.slots_per_taskmanager
     if not dedicated:
         return Amount(1, taskmanager_mb / slots).times(spec.parallelism)
-    return Amount(slots, taskmanager_mb).times(-(-spec.parallelism // slots)).plus(Amount(1, jobmanager_mb))
+    taskmanagers = Amount(resources.taskmanager_cpu or slots, taskmanager_mb).times(
+        -(-spec.parallelism // slots)
+    )
+    return taskmanagers.plus(Amount(resources.jobmanager_cpu or 1, jobmanager_mb))
 
 
 def without_trace(dial: Dial, life: Life) -> Step:
@@ -40,7 +43,7 @@ def without_trace(dial: Dial, life: Life) -> Step:
 
 
 def never_launched(dial: Dial, life: Life, now_ms: int) -> Step:
-    """YARN has no application with the run's tag, and none is on record."""
+    """The cluster has no application with the run's tag, and none is on record."""
     over = life.dead_ms is not None and now_ms - life.dead_ms > LATE_MS
     return replace(dial, closed=over), None
 

@@ -9,7 +9,7 @@ from sloth.features.usage.service.meters import Line, add_lines
 from sloth.features.usage.tables import MeterRow
 from sloth.jobs.spec.job import plain_queue
 from sloth.jobs.store.job_tables import JobRow
-from sloth.jobs.store.platform_tables import ProjectRow
+from sloth.jobs.store.platform_tables import ClusterRow, ProjectRow
 from sloth.jobs.store.run_tables import WarmClusterRow
 
 
@@ -41,7 +41,8 @@ def open_warm_meters(session: Session, newer_than_id: str) -> None:
 
 def _line(session: Session, warm: WarmClusterRow) -> Line:
     """A job pays for the one that its restart launched. The pool's are the cluster's own cost."""
-    queue = plain_queue(warm.shape.resources.queue)
+    has_queues = session.get_one(ClusterRow, warm.cluster).spec.traits.queues
+    queue = plain_queue(warm.shape.resources.queue) if has_queues else None
     if not (job := session.get(JobRow, warm.job_id) if warm.job_id else None):
         return Line(None, None, None, None, warm.cluster, queue, frozenset())
     since, tags = session.get_one(ProjectRow, job.project).created_at, frozenset(row.tag for row in job.tags)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sloth.base.clock import now
 from sloth.base.epoch import to_ms
 from sloth.features.usage.driver import Allocation, ApplicationUsage, SharedUsage, Slots
-from sloth.features.usage.logic.meter import Step, close_at, read_counters
+from sloth.features.usage.logic.meter import Claims, Step, close_at, read_claims, read_counters
 from sloth.features.usage.logic.settlement import never_launched, on_session, without_trace
 from sloth.features.usage.service.meters import Meter
 from sloth.jobs.driver import Driver
@@ -37,11 +37,12 @@ def _of_applications(seen: Mapping[str, Allocation | None], meters: Sequence[Met
     for meter in meters:
         if found := seen.get(meter.id):
             owner = owners[found.application_id]
-            step = (
-                read_counters(meter.dial, found.counters, found.read_ms, meter.adopted)
-                if owner is meter
-                else close_at(meter.dial, owner.began_ms)
-            )
+            if owner is not meter:
+                step = close_at(meter.dial, owner.began_ms)
+            elif isinstance(found.counters, Claims):
+                step = read_claims(meter.dial, found.counters, found.read_ms)
+            else:
+                step = read_counters(meter.dial, found.counters, found.read_ms, meter.adopted)
             yield Reading(meter, step, found.application_id, found.queue)
         elif meter.application_id is None:
             yield Reading(meter, never_launched(meter.dial, meter.life, to_ms(now())))
