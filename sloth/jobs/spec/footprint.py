@@ -27,6 +27,7 @@ _PARALLELISMS = (
 _OVERRIDES = "pipeline.jobvertex-parallelism-overrides"
 # Flink lets these beat the limit on slots.
 _TOTALS = re.compile(r"slotmanager\.(min|max)-total-resource\..*")
+_EXTERNAL = re.compile(r"external-resource\..+\.kubernetes\.config-key")
 _SIZE = re.compile(r"([0-9]{1,19})\s*(?:([kmgt])(?:b|[ei]bibytes)?|b|bytes)?")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,9}(\.[0-9]{1,9})?")
 _LARGEST = 2**40
@@ -43,6 +44,8 @@ class Footprint:
     """Flink options under which an application cannot take more."""
     uncounted: tuple[str, ...] = ()
     """The options that change its size by an amount that cannot be told."""
+    cores: float = field(default=0, compare=False)
+    """An application's `vcores` before they are rounded up."""
 
 
 def footprint(
@@ -100,13 +103,21 @@ def _application(spec: Definition, options: "_Options", slots: int, traits: Trai
         _TM_SLOTS: slots_each,
         _MAX_SLOTS: min(managers * slots_each, options.count(_MAX_SLOTS, _LARGEST)),
     }
+    all_cores = round(jm_cores + managers * (cores(_TM_CPU, 0) or tm_cores), 3)
+    resizing = [key for key, value in options.values.items() if traits.pods and _resizes_a_pod(key, value)]
     return Footprint(
-        vcores=min(math.ceil(round(jm_cores + managers * (cores(_TM_CPU, 0) or tm_cores), 3)), _LARGEST),
+        vcores=min(math.ceil(all_cores), _LARGEST),
         memory_mb=min(jm_mb + managers * tm_mb, _LARGEST),
         slots=managers * slots_each,
         limits={key: str(value) for key, value in limits.items()},
-        uncounted=(*options.unreadable, *filter(_TOTALS.fullmatch, options.values)),
+        uncounted=(*options.unreadable, *filter(_TOTALS.fullmatch, options.values), *resizing),
+        cores=all_cores,
     )
+
+
+def _resizes_a_pod(key: str, value: str) -> bool:
+    """Flink lets an external resource replace a pod's cpu or memory. A real one's name has a slash, as a GPU's."""
+    return bool(_EXTERNAL.fullmatch(key)) and not re.fullmatch(r"[\w.-]+/[\w.-]+", value)
 
 
 def _sets(script: str) -> dict[str, str]:
