@@ -18,7 +18,9 @@ from sloth.drivers.kubernetes import launches
 from sloth.drivers.kubernetes.adoption import Search
 from sloth.drivers.kubernetes.api import Api, Forbidden
 from sloth.drivers.kubernetes.applications import Applications, Reading, tags_of
+from sloth.drivers.kubernetes.capacity import KubernetesCapacity
 from sloth.drivers.kubernetes.connection import Connection
+from sloth.drivers.kubernetes.logs import KubernetesLogs
 from sloth.drivers.kubernetes.manifests import Manifests, pod_user, require_within_template
 from sloth.drivers.kubernetes.names import (
     ENDED_LABEL,
@@ -30,6 +32,7 @@ from sloth.drivers.kubernetes.names import (
 from sloth.drivers.kubernetes.objects import Object
 from sloth.drivers.kubernetes.reviews import REMEDY, missing_rights
 from sloth.drivers.kubernetes.transport import ClientTransport, Transport
+from sloth.drivers.kubernetes.usage import KubernetesUsage
 from sloth.flink.job_status import FlinkJob
 from sloth.flink.rest import JobManager
 from sloth.jobs.driver import Found, Handle, Kernel, Listed, Placement, Portal
@@ -55,7 +58,7 @@ _BOOT_POLL_S = 0.2
 _MOST_SENTENCES = 10
 
 
-class KubernetesDriver:
+class KubernetesDriver(KubernetesLogs, KubernetesUsage, KubernetesCapacity):
     listing_interval_s = 5.0
 
     def __init__(

@@ -125,7 +125,7 @@ class YarnCapacity(Capacity, Holdings):
             sample = sample.lacking(silence.detail)
         return await with_hdfs(sample, self._spec, self._http, self.yarn.auth)
 
-    async def holdings(self) -> list[Holding]:
+    async def holdings(self, queue: str) -> list[Holding]:
         apps = await self.yarn.reports(Counted, states="ACCEPTED,RUNNING")
         return [Holding(a.id, a.user, a.queue, a.allocated_mb * _MB) for a in apps if a.allocated_mb > 0]
 

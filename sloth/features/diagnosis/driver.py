@@ -12,5 +12,5 @@ class Holding(NamedTuple):
 
 @runtime_checkable
 class Holdings(Protocol):
-    async def holdings(self) -> list[Holding]:
-        """Everyone's applications that hold memory now."""
+    async def holdings(self, queue: str) -> list[Holding]:
+        """Everyone's applications that hold memory now, at least those in that queue or namespace."""

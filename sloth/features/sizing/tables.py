@@ -32,7 +32,7 @@ class ResizeRow(Base):
     from_size: Mapped[Size] = mapped_column(Document(Size))
     to_size: Mapped[Size] = mapped_column(Document(Size))
     room_taken: Mapped[int] = mapped_column(BigInteger)
-    """Slots of a session cluster or MB of YARN, which its samples do not show at first."""
+    """Slots of a session cluster or MB of any other, which its samples do not show at first."""
     growth: Mapped[float] = mapped_column(Double)
     reasons: Mapped[list[str]] = mapped_column(JSON)
     before: Mapped[Performance | None] = mapped_column(Document(Performance))

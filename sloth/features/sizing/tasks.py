@@ -221,7 +221,7 @@ async def pilot_job(site: Site, job_id: str) -> None:
     if wanting or notes.back_to:
         visit = await asyncio.to_thread(_with_room, stores, visit)
         if visit.job.state is JobState.RUNNING:
-            scheduler = await read_scheduler(site.clusters.http, visit.run)
+            scheduler = await read_scheduler(site.clusters, visit.run)
         subject = visit.subject
         advice = advise(subject, scheduler, unattended=True)
     gap = timedelta(seconds=_LOOKS_MISSED * max(stores.settings.autopilot_interval_s, 10))

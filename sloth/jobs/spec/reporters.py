@@ -1,4 +1,4 @@
-"""Flink's own metric reporters, which a YARN cluster can switch on for all its jobs."""
+"""Flink's own metric reporters, which a YARN or Kubernetes cluster can switch on for all its jobs."""
 
 from collections.abc import Callable
 from urllib.parse import urlsplit

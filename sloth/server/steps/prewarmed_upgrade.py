@@ -13,12 +13,13 @@ from sloth.base.enums import Outcome
 from sloth.base.errors import Code, Refused, SlothError
 from sloth.base.ids import RunPaths, new_id
 from sloth.features.metrics.driver import Capacity
-from sloth.features.sizing.logic.room import free_room
+from sloth.features.sizing.logic.room import free_room, no_room_for_pods
 from sloth.jobs.claims import Claim, Held, concluding, reading, writing
 from sloth.jobs.logic.prewarmed_upgrade import Preparation, prepare_until
 from sloth.jobs.logic.warm_pool import UNTAKEN
 from sloth.jobs.projects.quota_store import footprint_of, take_share
-from sloth.jobs.spec.footprint import Footprint
+from sloth.jobs.spec.footprint import Footprint, footprint
+from sloth.jobs.spec.shape import Shape
 from sloth.jobs.store.jobs import at_size, get_version
 from sloth.jobs.store.run_tables import WarmClusterRow
 from sloth.jobs.store.runs import hadoop_user_for, state_dir_for
@@ -78,25 +79,30 @@ def _reserve(context: Context, claim: Claim, plan: Plan, user: str | None) -> st
         return warm.time_zone if warm else None
 
 
-async def _free_mb(context: Context, plan: Plan) -> int | None:
-    """None if the cluster does not say, and then only trying will tell."""
+async def _lack_of_room(context: Context, plan: Plan, shape: Shape) -> str | None:
+    """None also if the cluster does not say, and then only trying will tell."""
     if not isinstance(driver := context.cluster(plan.cluster), Capacity):
         return None
-    sample = await driver.room()
-    return None if sample.problems else free_room(sample, True, plan.version.spec.resources.queue)
+    sample, version, queue = await driver.room(), plan.version, shape.resources.queue
+    if plan.cluster.spec.traits.pods:
+        size = footprint(version.spec, version.pins.variables, plan.cluster.spec, as_stream=True)
+        why = no_room_for_pods(sample, shape.user, size)
+        return why and f"There is no room for a second cluster: {why}."
+    free_mb = None if sample.problems else free_room(sample, True, queue)
+    if free_mb is None or free_mb >= shape.memory_mb:
+        return None
+    return (
+        f"The queue {queue} has no room for a second cluster: it needs {shape.memory_mb} MB, "
+        f"and {free_mb} MB are free."
+    )
 
 
 def _launch(
     context: Context, claim: Claim, kernel: Kernel, plan: Plan, user: str | None, ahead: Preparation
 ) -> str:
     shape = shape_of(plan, user)
-    free_mb = context.portal.call(_free_mb, context, plan)
-    if free_mb is not None and free_mb < shape.memory_mb:
-        raise Refused(
-            Code.WAITING_FOR_QUEUE,
-            f"The queue {shape.resources.queue} has no room for a second cluster: it needs {shape.memory_mb} MB, "
-            f"and {free_mb} MB are free. The job is stopped first.",
-        )
+    if lack := context.portal.call(_lack_of_room, context, plan, shape):
+        raise Refused(Code.WAITING_FOR_QUEUE, f"{lack} The job is stopped first.")
     with writing(context.stores, claim) as held:
         # What a Server left that had this step before.
         earlier = (

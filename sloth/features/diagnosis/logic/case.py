@@ -64,12 +64,13 @@ class Crowd:
 class Place:
     cluster: str
     queue: str | None = None
-    """None on a session cluster."""
+    """On Kubernetes its namespace, and None on a session cluster."""
     sample: ClusterSample | None = None
     holders: tuple[Holder, ...] = ()
     """Only looked up for a job that waits."""
     in_queue: Crowd = Crowd()
     on_cluster: Crowd = Crowd()
+    has_pods: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,24 +34,24 @@ def _same_queue(one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _census(database: Database, cluster: str, at: datetime) -> Counter[tuple[str, bool]]:
+def _census(database: Database, cluster: str, by_user: bool, at: datetime) -> Counter[tuple[str, bool]]:
     """The cluster's jobs by queue and trouble. It is kept, because in an outage every job asks for it."""
     failing_over = select(EventRow.job_id).filter_by(type=EventType.FAILOVER).where(EventRow.at > at - LATELY)
     failed = (JobRow.state == JobState.FAILED) & (RunRow.ended_at > at - LATELY)
     troubled = failed | (JobRow.state == JobState.UNREACHABLE) | JobRow.id.in_(failing_over)
     jobs = (
-        select(_SPEC[("resources", "queue")].as_string(), troubled)
+        select(RunRow.hadoop_user if by_user else _SPEC[("resources", "queue")].as_string(), troubled)
         .select_from(JobRow)
         .join(RunRow, RunRow.id == JobRow.run_id)
         .join(VersionRow, _OF_RUN)
         .where(RunRow.cluster == cluster, JobRow.state.in_(LIVE) | failed)
     )
     with database.read() as session:
-        return Counter((queue, bool(ill)) for queue, ill in session.execute(jobs))
+        return Counter((queue or "", bool(ill)) for queue, ill in session.execute(jobs))
 
 
 def with_crowds(database: Database, place: Place) -> Place:
-    census = _census(database, place.cluster, period_of(now(), _CENSUS_EVERY_S))
+    census = _census(database, place.cluster, place.has_pods, period_of(now(), _CENSUS_EVERY_S))
 
     def crowd(queue: str | None) -> Crowd:
         counts = [(n, ill) for (name, ill), n in census.items() if not queue or _same_queue(name, queue)]
@@ -87,11 +87,11 @@ async def holders(database: Database, clusters: Clusters, job: JobRow, place: Pl
             job.run.application_id: "its own containers"
         }
         try:
-            applications = await cluster.holdings()
+            applications = await cluster.holdings(place.queue or "")
         except TryAgain:
             return ()
         for each in applications:
             if _same_queue(each.queue, place.queue or ""):
-                name = names.get(each.application_id) or f"{each.application_id} of {each.user}"
-                held[name] += each.memory_bytes
+                foreign = f"{each.application_id} of {each.user}" if each.user else each.application_id
+                held[names.get(each.application_id) or foreign] += each.memory_bytes
     return tuple(Holder(name, amount) for name, amount in held.items())

@@ -30,6 +30,7 @@ class Pool(Facts):
     hours: Series
     """The part of it that was taken."""
     is_queue: bool = False
+    is_namespace: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Nodes(Facts):
     nodes: Sequence[Node]
     busiest: Mapping[str, BusyPeriod] = field(default_factory=dict)
     """For each node, its period of five minutes or more with the highest mean."""
+    have_kubelets: bool = False
 
 
 @dataclass(frozen=True)

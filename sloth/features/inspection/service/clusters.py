@@ -73,19 +73,26 @@ def _of_cluster(stores: Stores, row: ClusterRow, moment: datetime) -> Gathered:
         sample = newest_cluster_sample(session, row.name)
     history = _read(stores, row, moment)
     resource, figure = ("memory", _MEMORY) if dedicated else ("slots", _SLOTS)
-    yield Pool(subject, f"The cluster {row.name}", resource, moment, history.hours[WHOLE, figure])
+    if pods := row.spec.traits.pods:
+        unseen = (
+            "Sloth sees only its own namespaces, so it judges their quotas and not how full the nodes are."
+        )
+        yield Gap(Area.CAPACITY, subject, unseen)
+    else:
+        yield Pool(subject, f"The cluster {row.name}", resource, moment, history.hours[WHOLE, figure])
     if sample is None or is_stale(stores, sample.at, moment):
         since = f"since {sample.at:%Y-%m-%d %H:%M} UTC" if sample else "yet"
         for area in (Area.CAPACITY, *([Area.NODES] if row.spec.hadoop or row.spec.traits.nodes else [])):
             yield Gap(area, subject, f"The cluster has not been sampled {since}. See whether a Worker runs.")
         return
     for queue in sample.queues:
-        # A queue that may hold nothing is closed, not full.
-        if queue.figures.get("memory_limit_bytes") != 0:
+        # A queue that may hold nothing is closed, not full. A namespace without a quota cannot be full.
+        if queue.figures.get("memory_limit_bytes", 0 if pods else None) != 0:
             hours = history.hours[QUEUE + queue.name, _MEMORY]
-            yield Pool(subject, f"The queue {queue.name}", "memory", moment, hours, is_queue=True)
+            name = f"The {'namespace' if pods else 'queue'} {queue.name}"
+            yield Pool(subject, name, "memory", moment, hours, is_queue=True, is_namespace=pods)
     if sample.nodes:
-        yield Nodes(subject, sample.nodes, history.busiest)
+        yield Nodes(subject, sample.nodes, history.busiest, pods)
     if sample.namenode_url:
         yield Hdfs(subject, moment, sample.figures, history.hours[WHOLE, _HDFS], history.hours[WHOLE, _RPC])
     for area, what in _missing(row, sample):
@@ -96,6 +103,8 @@ def _missing(row: ClusterRow, sample: ClusterSample) -> Iterable[tuple[Area, str
     traits = row.spec.traits
     if traits.queues and not sample.queues:
         yield Area.CAPACITY, "the queues"
+    if (pods := row.spec.kubernetes) and len(sample.queues) < len(pods.namespaces):
+        yield Area.CAPACITY, "some namespaces' quotas"
     if traits.nodes and not sample.nodes:
         yield Area.NODES, "the nodes"
     if not traits.dedicated and "slots" not in sample.figures:

@@ -13,7 +13,7 @@ QUEUE, NODE = "queue/", "node/"
 @dataclass(frozen=True)
 class Queue:
     name: str
-    """Its whole path, such as root.ads."""
+    """Its whole path, such as root.ads, or a namespace's name."""
     leaf: bool
     figures: dict[str, float]
 

@@ -117,14 +117,16 @@ def read_cluster_history(
     principal: ThePrincipal,
     name: PathName,
     period: ThePeriod,
-    queue: Annotated[Line | None, Query(description="Its path, such as root.ads.")] = None,
-    node: Annotated[Line | None, Query(description="As host:port.")] = None,
+    queue: Annotated[Line | None, Query(description="Its path, such as root.ads, or a namespace.")] = None,
+    node: Annotated[Line | None, Query(description="Its name, which on YARN is host:port.")] = None,
 ) -> MetricHistory:
     if queue and node:
         raise Refused(Code.INVALID_REQUEST, "Give either queue or node.")
     with context.stores.database.read() as session:
-        get_cluster_of(session, principal.projects, name)
-    part = f"{QUEUE}root.{queue.removeprefix('root.')}" if queue else NODE + node if node else WHOLE
+        has_namespaces = get_cluster_of(session, principal.projects, name).spec.traits.pods
+    if queue and not has_namespaces:
+        queue = f"root.{queue.removeprefix('root.')}"
+    part = QUEUE + queue if queue else NODE + node if node else WHOLE
     return chart(context.stores, cluster_subject(name), period, part, None)
 
 

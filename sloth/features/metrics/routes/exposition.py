@@ -40,7 +40,7 @@ _HELP = {
     "jobs": "Jobs in each state.",
     "job_state": "1 for the state that the job is in.",
     "job_sample_age_seconds": "Since the live job was last sampled.",
-    "node_up": "1 if YARN has the node as RUNNING.",
+    "node_up": "1 if the node is healthy and takes new work.",
 }
 
 

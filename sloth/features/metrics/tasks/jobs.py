@@ -28,6 +28,7 @@ from sloth.jobs.projects.plain_passwords import passwords_of_versions
 from sloth.jobs.projects.secrets import Mask, mask_for
 from sloth.jobs.rounds import Site
 from sloth.jobs.store.job_tables import JobRow, RunRow
+from sloth.jobs.store.platform_tables import ClusterRow
 from sloth.jobs.stores import Stores
 
 _YOUNG_FOR = timedelta(minutes=1)
@@ -53,6 +54,8 @@ class _Visit:
     kept: _Kept
     watched: list[str]
     mask: Mask
+    cluster: ClusterRow | None
+    """If only its driver can reach the JobManager."""
 
 
 _LIVE = (
@@ -62,7 +65,7 @@ _LIVE = (
 )
 _VISITED = (
     select(RunRow.id, RunRow.job_id, RunRow.version, RunRow.dedicated, RunRow.flink_url, RunRow.flink_job_id)
-    .add_columns(JobRow.project, SubjectRow)
+    .add_columns(RunRow.cluster, JobRow.project, SubjectRow)
     .add_columns(
         select(RuleRow.name).filter_by(project=JobRow.project, when=When.METRIC).exists().label("ruled")
     )
@@ -96,6 +99,7 @@ def _prepare(stores: Stores, job_id: str) -> _Visit | None:
             mask_for(
                 session, stores.vault, run.project, passwords_of_versions(session, [(job_id, run.version)])
             ),
+            None if run.flink_url.startswith("http") else session.get_one(ClusterRow, run.cluster),
         )
 
 
@@ -126,7 +130,10 @@ async def sample_job(site: Site, job_id: str) -> None:
     # Connections last for one visit: a new one for each call costs half as much again, and none outlives its host.
     http = Http(settings.cluster_timeout_s)
     http.keep_alive()
-    asker = Asker(FlinkMetrics(http, run.flink_url), run.flink_job_id, visit.kept.notes, visit.watched)
+    if visit.cluster:
+        site.clusters.get(visit.cluster.name, visit.cluster.spec)
+    flink = FlinkMetrics(site.clusters.http if visit.cluster else http, run.flink_url)
+    asker = Asker(flink, run.flink_job_id, visit.kept.notes, visit.watched)
     settle_s = min(_SETTLE_S, settings.sample_interval_s / 5)
     try:
         reading = await asyncio.wait_for(asker.read(not run.dedicated, settle_s), _LONGEST_VISIT_S)

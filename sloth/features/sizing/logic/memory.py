@@ -19,6 +19,7 @@ _STEP_MB = 1024
 # More of the process size gives metaspace nothing.
 _RAN_OUT = re.compile(
     r"OutOfMemoryError(?!: (Metaspace|unable to create))|beyond (the 'PHYSICAL'|physical) memory limit"
+    r"|TaskManager pod \S+ (is in a crash loop\. Its last container )?ran out of memory|reason=OOMKilled"
 )
 
 

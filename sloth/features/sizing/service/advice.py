@@ -15,9 +15,8 @@ from sloth.features.sizing.logic.advice import Advice, Cause, Subject, advise
 from sloth.features.sizing.logic.change import Change, Method, Scheduler, change_to
 from sloth.features.sizing.logic.parallelism import Need
 from sloth.features.sizing.service.costs import saving
-from sloth.features.sizing.service.flink_scaling import FlinkScaling
 from sloth.features.sizing.service.resize import Resize, resize_of
-from sloth.features.sizing.service.subjects import read_scheduler, read_subject, with_room
+from sloth.features.sizing.service.subjects import flink_of, read_scheduler, read_subject, with_room
 from sloth.features.sizing.tables import PilotRow
 from sloth.jobs.spec.job import AutopilotMode
 from sloth.jobs.spec.size import size_of
@@ -49,7 +48,7 @@ def _advice(context: Context, run: RunRow, subject: Subject) -> Advice | None:
     if subject.samples:
         # A restart is always possible, so the advice does not depend on an answer.
         with suppress(TryAgain):
-            scheduler = context.portal.call(read_scheduler, context.clusters.http, run)
+            scheduler = context.portal.call(read_scheduler, context.clusters, run)
     return advise(subject, scheduler)
 
 
@@ -100,11 +99,11 @@ def sizing_of(context: Context, project: str, name: str) -> Sizing:
 
 
 def _chosen(context: Context, run: RunRow, subject: Subject, request: ResizeRequest) -> Change:
-    http = context.clusters.http
     if request.taskmanager_memory and not run.dedicated:
         detail = f"Cluster {run.cluster} is a session cluster, whose jobs have no memory of their own. Leave it out."
         raise Refused(Code.INVALID_RESOURCES, detail)
     partitions = {v.id: v.partitions for sample in subject.samples[-1:] for v in sample.vertices}
+    flink = context.portal.call(flink_of, context.clusters, run)
     vertices = [
         Vertex(
             v.id,
@@ -114,9 +113,9 @@ def _chosen(context: Context, run: RunRow, subject: Subject, request: ResizeRequ
             max_parallelism=v.max_parallelism,
             partitions=partitions.get(v.id, {}),
         )
-        for v in context.portal.call(FlinkScaling(http, run.flink_url or "").vertices, run.flink_job_id)
+        for v in context.portal.call(flink.vertices, run.flink_job_id)
     ]
-    scheduler = context.portal.call(read_scheduler, http, run)
+    scheduler = context.portal.call(read_scheduler, context.clusters, run)
     wanted = request.parallelism, request.taskmanager_memory, request.method
     return change_to(*wanted, subject.size, vertices, scheduler, subject.checkpointed)
 

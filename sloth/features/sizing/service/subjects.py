@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 
 from sloth.base.clock import now
 from sloth.base.enums import JobState
-from sloth.base.http import Http
 from sloth.base.settings import Settings
 from sloth.features.diagnosis.logic.heap import fatal_heap
 from sloth.features.diagnosis.logic.verdict import threshold
@@ -20,9 +19,10 @@ from sloth.features.metrics.public import newest_cluster_sample, newest_samples
 from sloth.features.sizing.logic.advice import Subject
 from sloth.features.sizing.logic.change import Scheduler, scheduler_from
 from sloth.features.sizing.logic.load import Tolerance
-from sloth.features.sizing.logic.room import Room, free_room
+from sloth.features.sizing.logic.room import Room, free_in_namespace, free_room
+from sloth.features.sizing.service.flink_scaling import FlinkScaling
 from sloth.features.sizing.tables import ResizeRow
-from sloth.flink.rest import JobManager
+from sloth.jobs.driver import Clusters
 from sloth.jobs.projects.quota import Amounts, Limits
 from sloth.jobs.projects.quota_store import in_use, limits_of
 from sloth.jobs.spec.size import size_of
@@ -95,24 +95,37 @@ def with_room(session: Session, settings: Settings, job: JobRow, subject: Subjec
     run = job.run
     assert run
     limits, sample, free = limits_of(session, job.project), newest_cluster_sample(session, run.cluster), None
+    cores = None
     if sample and now() - sample.at < stale_after(settings):
-        free = free_room(sample, run.dedicated, subject.spec.resources.queue)
+        if subject.cluster.traits.pods:
+            free, cores = free_in_namespace(sample, run.hadoop_user) or (None, None)
+        else:
+            free = free_room(sample, run.dedicated, subject.spec.resources.queue)
     if sample and free:
-        free = max(free - _promised(session, run.cluster, sample.at), 0)
+        free = max(free - _promised(session, run, sample.at), 0)
     others = in_use(session, job.project, job) if limits.bound_size else Amounts()
-    return replace(subject, room=Room(limits, others, free, run.dedicated))
+    return replace(subject, room=Room(limits, others, free, run.dedicated, cores))
 
 
-def _promised(session: Session, cluster: str, sampled_at: datetime) -> int:
+def _promised(session: Session, run: RunRow, sampled_at: datetime) -> int:
     """To resizes that the cluster's sample may not show yet."""
     query = (
         select(func.sum(ResizeRow.room_taken))
         .join(OperationRow, OperationRow.id == ResizeRow.operation_id)
-        .where(ResizeRow.cluster == cluster, ResizeRow.at > sampled_at - _LONGEST_RESIZE)
+        .where(ResizeRow.cluster == run.cluster, ResizeRow.at > sampled_at - _LONGEST_RESIZE)
         .where(OperationRow.ended_at.is_(None) | (OperationRow.ended_at > sampled_at))
     )
+    if run.cluster_row.spec.traits.pods:
+        query = query.join(JobRow, JobRow.id == ResizeRow.job_id).join(RunRow, RunRow.id == JobRow.run_id)
+        query = query.where(RunRow.hadoop_user == run.hadoop_user)
     return int(session.scalar(query) or 0)
 
 
-async def read_scheduler(http: Http, run: RunRow) -> Scheduler:
-    return scheduler_from(await JobManager(http, run.flink_url or "").options(), run.dedicated)
+async def flink_of(clusters: Clusters, run: RunRow) -> FlinkScaling:
+    """On the loop of `clusters`, since its driver may have to carry the calls."""
+    clusters.get(run.cluster, run.cluster_row.spec)
+    return FlinkScaling(clusters.http, run.flink_url or "")
+
+
+async def read_scheduler(clusters: Clusters, run: RunRow) -> Scheduler:
+    return scheduler_from(await (await flink_of(clusters, run)).options(), run.dedicated)

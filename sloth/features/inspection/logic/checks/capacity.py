@@ -1,4 +1,4 @@
-"""A cluster or a queue that is too full, or will be."""
+"""A cluster, a queue or a namespace that is too full, or will be."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -30,6 +30,7 @@ def check(pool: Pool) -> Iterator[Finding | Unseen]:
         **trend_evidence(trend, (RISK, FULL, 1), pool.now),
     }
     more = "Raise the queue's maximum or move jobs to another queue" if pool.is_queue else "Add machines"
+    more = "Have the namespace's ResourceQuota raised" if pool.is_namespace else more
     advice = f"{more}, or shrink the jobs that are too large. A job that fails needs room to start again."
     if peak > FULL:
         summary = f"{pool.name} has reached {peak:.0%} of its {pool.resource}."

@@ -12,6 +12,9 @@ BUSY = 0.85
 
 
 def check(cluster: Nodes) -> Iterator[Finding | Unseen]:
+    if cluster.have_kubelets:
+        yield Unseen("Kubernetes does not tell Sloth how busy its nodes are.")
+        return
     running = [node.name for node in cluster.nodes if node.state == "RUNNING"]
     if unknown := [name for name in running if name not in cluster.busiest]:
         yield Unseen(f"There are not five minutes of CPU samples for {listed(unknown)}.")

@@ -1,4 +1,4 @@
-"""NodeManagers that take no containers."""
+"""Nodes that take no containers."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,18 @@ _ADVICE = {
     "LOST": "See whether the machine is up, and read its NodeManager's log. If it is gone for good, decommission it.",
     "UNHEALTHY": "Fix what its health report names, most often a full disk. YARN then takes it back by itself.",
 }
+_FOR_A_KUBELET = {
+    "LOST": "See whether the machine is up, and read its kubelet's log. If it is off, give its Node the taint "
+    "node.kubernetes.io/out-of-service, so that its jobs are recovered.",
+    "UNHEALTHY": "Fix what `kubectl describe node` shows among its conditions. Under pressure, a node evicts pods.",
+}
 
 
 def check(cluster: Nodes) -> Iterator[Finding]:
     running = [node for node in cluster.nodes if node.state == "RUNNING"]
     # A NodeManager that came back on another port leaves its old name behind as lost.
-    back = {node.name.rpartition(":")[0] for node in running}
+    back = {node.name.rpartition(":")[0] for node in running if not cluster.have_kubelets}
+    kind, advice = ("node", _FOR_A_KUBELET) if cluster.have_kubelets else ("NodeManager", _ADVICE)
     ill = [
         node
         for node in cluster.nodes
@@ -29,8 +35,8 @@ def check(cluster: Nodes) -> Iterator[Finding]:
         evidence: Evidence = {"node": node.name, "nodes_running": len(running), "nodes_out": len(ill)}
         yield Finding(
             Severity.CRITICAL if share >= MANY else Severity.WARNING,
-            f"The NodeManager {node.name} is {node.state.lower()}.",
+            f"The {kind} {node.name} is {node.state.lower()}.",
             evidence | ({"health_report": node.health_report} if node.health_report else {}),
-            _ADVICE[node.state],
+            advice[node.state],
             share / MANY,
         )
