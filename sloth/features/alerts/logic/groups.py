@@ -13,7 +13,15 @@ from sloth.features.alerts.logic.rules import FAILURES, SAMPLED, When
 
 _LONGEST_WAITS = 6
 _LONGEST_WAITS_TO_RESOLVE = 60
-_OF_THE_CLUSTER = (Code.RUN_LOST, Code.CLUSTER_RESTARTED, Code.CLUSTER_UNREACHABLE, Code.APPLICATION_FAILED)
+_OF_THE_CLUSTER = (
+    Code.RUN_LOST,
+    Code.CLUSTER_RESTARTED,
+    Code.CLUSTER_UNREACHABLE,
+    Code.APPLICATION_FAILED,
+    Code.POD_FAILED,
+    Code.IMAGE_UNAVAILABLE,
+    Code.WAITING_FOR_QUEUE,
+)
 
 Wave = tuple[str, datetime | None]
 """The incidents of a cluster that were announced together."""

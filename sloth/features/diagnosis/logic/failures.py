@@ -16,6 +16,9 @@ class Cause:
     meaning: str
     advice: str
 
+    def is_in(self, sentence: str) -> bool:
+        return bool(re.search(self.words, sentence))
+
 
 # The first that matches counts, so a narrow one stands before a wide one.
 CAUSES = [
@@ -51,10 +54,71 @@ CAUSES = [
         "operators to raise yarn.nodemanager.vmem-pmem-ratio.",
     ),
     Cause(
+        "pod_out_of_memory",
+        Layer.INFRASTRUCTURE,
+        r"Manager pod \S+ (is in a crash loop\. Its last container )?ran out of memory|reason=OOMKilled",
+        "The pod passed its memory limit",
+        "A full heap would be an OutOfMemoryError, so this is memory outside it, such as RocksDB's. Raise that "
+        "pod's memory in resources, and its memory.jvm-overhead.fraction with it.",
+    ),
+    Cause(
+        "pod_evicted",
+        Layer.INFRASTRUCTURE,
+        r"Manager pod \S+ was (evicted|removed because)|reason=Evicted",
+        "Kubernetes took the pod off its node",
+        "After a drain there is nothing to do. If the node was short of memory or disk, see what fills it with "
+        "`kubectl describe node`. A priorityClassName in the cluster's pod_template guards against preemption.",
+    ),
+    Cause(
+        "pod_deleted",
+        Layer.INFRASTRUCTURE,
+        r"Manager pod \S+ was deleted",
+        "Someone deleted the pod",
+        "Kubernetes' audit log says who. With the cluster's high_availability, a run outlives its JobManager's pod.",
+    ),
+    Cause(
+        "pod_killed",
+        Layer.INFRASTRUCTURE,
+        r"Manager pod \S+ was killed, with the exit code|exitCode=137",
+        "The pod's process was killed, though not for passing its memory limit",
+        "See whether its whole node ran out of memory, or a probe from the cluster's pod_template failed.",
+    ),
+    Cause(
+        "image_unavailable",
+        Layer.INFRASTRUCTURE,
+        r"The image \S+ cannot be pulled|could not start Flink\. The image has",
+        "The cluster has no fitting image",
+        "Name an image of the job's Flink version in the cluster's kubernetes.images, and check that the nodes "
+        "reach its registry and may pull from it.",
+    ),
+    Cause(
+        "namespace_quota_full",
+        Layer.SCHEDULING,
+        r"The quota of the namespace \S+ is full",
+        "The namespace's ResourceQuota has no room for the pod",
+        "Stop or shrink a job in that namespace, ask for less in resources, or have the quota raised. "
+        "`kubectl describe resourcequota` shows what is used.",
+    ),
+    Cause(
+        "no_node_has_room",
+        Layer.SCHEDULING,
+        r"No node has room for the \w+Manager pod",
+        "The pod fits on no node",
+        "Ask for less CPU or memory for each pod, loosen resources.node_selector, add a toleration, or add a node.",
+    ),
+    Cause(
+        "pod_refused",
+        Layer.INFRASTRUCTURE,
+        r"Kubernetes refuses the \w+Manager's pod|Manager pod \S+ cannot be started",
+        "Kubernetes does not run the pod as it is",
+        "Compare the cluster's pod_template and state_volume with what the namespace has and allows: its "
+        "volumes, its LimitRange and its Pod Security level.",
+    ),
+    Cause(
         "container_killed",
         Layer.INFRASTRUCTURE,
         r"beyond (the '\w+' memory limit|physical memory limits)"
-        r"|OOMKilled|[Ee]xit ?[Cc]ode:? (is )?(137|-104)",
+        r"|OOMKilled|(?<!with the )[Ee]xit ?[Cc]ode:? (is )?(137|-104)",
         "The container was killed, most likely for its memory",
         f"{_MORE_MEMORY}, and taskmanager.memory.jvm-overhead.fraction for what native code such as RocksDB takes.",
     ),
@@ -65,7 +129,7 @@ CAUSES = [
         r"|does not have the requested resources|greater than maximum allowed allocation"
         r"|Total (Flink|Process) Memory",
         "The memory settings do not add up, or no container can be that large",
-        "Set only resources.jobmanager_memory and taskmanager_memory, within YARN's largest container, and "
+        "Set only resources.jobmanager_memory and taskmanager_memory, within the cluster's largest container, and "
         "remove the finer memory options.",
     ),
     Cause(
@@ -81,7 +145,7 @@ CAUSES = [
         r"NoResourceAvailableException|Could not acquire the minimum required|Slot request bulk"
         r"|Timeout has occurred: \d+ ms",
         "It did not get its slots in time",
-        "Lower the parallelism, or make room in the queue or on the session cluster.",
+        "Lower the parallelism, or make room in the job's queue, namespace or session cluster.",
     ),
     Cause(
         "kafka_transaction_timeout",
@@ -242,13 +306,29 @@ CAUSES = [
         "The SQL is not valid",
         "Run `sloth sql check`, which points at the line.",
     ),
+    # Last, because the error that ended the pod follows in the same sentence, and says more.
+    Cause(
+        "crash_loop",
+        Layer.ENGINE,
+        r"Manager pod \S+ is in a crash loop",
+        "The pod's container ends each time that it is started",
+        "Read the end of its log with `sloth job logs` or, for a container from the pod_template, `kubectl logs`.",
+    ),
+    Cause(
+        "pod_crashed",
+        Layer.ENGINE,
+        r"Manager pod \S+ crashed, with the exit code|Pod terminated, container termination",
+        "The pod's process ended",
+        "Read the end of that pod's log with `sloth job logs`. Exit code 239 is an error that no thread caught, "
+        "and if the log just stops, the heap was most likely too full to write it.",
+    ),
 ]
 _UNKNOWN = Cause("other", Layer.LOGIC, "", "", "Read the stack trace around it with `sloth job logs`.")
 
 
 def cause_of(sentence: str) -> Cause:
     """The sentence is that of `flink.causes.root_cause`, so wrappers are gone already."""
-    return next((cause for cause in CAUSES if re.search(cause.words, sentence)), _UNKNOWN)
+    return next((cause for cause in CAUSES if cause.is_in(sentence)), _UNKNOWN)
 
 
 def cause_named(kind: str | None) -> Cause:

@@ -19,7 +19,7 @@ def fatal_heap(samples: Iterable[Sample], failure: str, limit: float) -> float |
     if not readings or readings[-1] <= limit:
         return None
     kind = cause_of(failure).kind
-    if kind == "taskmanager_crashed":
+    if kind == "taskmanager_crashed" or (kind == "pod_crashed" and "TaskManager pod" in failure):
         return readings[-1]
     # Silence has many causes, and a healthy heap is nearly full before each collection.
     silent = kind == "taskmanager_lost" and _FELL_SILENT.search(failure)

@@ -2,7 +2,7 @@
 
 from sloth.features.diagnosis.logic.findings import Finding
 
-_FAILURES = ("failure_cause", "restart_loop", "waiting_for_resources")
+_FAILURES = ("failure_cause", "restart_loop", "waiting_for_resources", "pods_not_starting")
 
 
 def is_stall(finding: Finding) -> bool:

@@ -38,7 +38,15 @@ THRESHOLDS = {
 _COST = {Severity.CRITICAL: 40, Severity.WARNING: 15, Severity.MINOR: 5}
 _FAILED, _NOT_WORKING, _LEAST_WHILE_WORKING = 0, 10, 20
 # Among findings of one severity, causes come before what they bring about. Other rules come in between.
-_FIRST = ("failure_cause", "restart_loop", "waiting_for_resources", "gc_pressure", "skew", "bottleneck")
+_FIRST = (
+    "failure_cause",
+    "pods_not_starting",
+    "restart_loop",
+    "waiting_for_resources",
+    "gc_pressure",
+    "skew",
+    "bottleneck",
+)
 _LAST = ("checkpoints", "stuck", "lag", "baseline")
 _CROWD_OF = 3
 

@@ -77,7 +77,9 @@ def _case(session: Session, settings: Settings, job: JobRow, run: RunRow) -> Cas
     elif job.state not in LIVE:
         samples = _before_the_teardown(samples)
     spec = session.get_one(VersionRow, (job.id, run.version)).spec
-    place = Place(run.cluster, spec.resources.queue if run.cluster_row.spec.traits.queues else None)
+    traits = run.cluster_row.spec.traits
+    queue = run.hadoop_user if traits.pods else spec.resources.queue if traits.queues else None
+    place = Place(run.cluster, queue, has_pods=traits.pods)
     if is_waiting(job.reason) or job.state is JobState.UNREACHABLE:
         of_cluster = newest_cluster_sample(session, run.cluster)
         place = replace(place, sample=of_cluster if of_cluster and of_cluster.at > fresh_since else None)

@@ -17,8 +17,15 @@ _BY_CODE = {
     Code.INVALID_SQL: "invalid_sql",
     Code.MAIN_CLASS_NOT_FOUND: "class_missing",
     Code.INVALID_RESOURCES: "invalid_memory_settings",
+    Code.IMAGE_UNAVAILABLE: "image_unavailable",
 }
-_OF_THE_CLUSTER = (Code.APPLICATION_FAILED, Code.RUN_LOST, Code.CLUSTER_RESTARTED, Code.STORAGE_UNREACHABLE)
+_OF_THE_CLUSTER = (
+    Code.APPLICATION_FAILED,
+    Code.RUN_LOST,
+    Code.CLUSTER_RESTARTED,
+    Code.STORAGE_UNREACHABLE,
+    Code.POD_FAILED,
+)
 
 
 def judge(case: Case, limits: Mapping[str, float]) -> Iterator[Sign]:

@@ -1,9 +1,10 @@
-"""The run waits for room in its queue, or for slots."""
+"""The run waits for room in its queue, in its namespace or on a node, or for slots."""
 
 from collections.abc import Callable, Iterator, Mapping
 
 from sloth.base.errors import Code
 from sloth.features.diagnosis.logic.case import Case, is_waiting
+from sloth.features.diagnosis.logic.failures import cause_of
 from sloth.features.diagnosis.logic.figures import size
 from sloth.features.diagnosis.logic.findings import Evidence, Layer, Scope, Severity, Sign, Threshold
 from sloth.features.metrics.logic.cluster import ClusterSample
@@ -57,8 +58,35 @@ def _in_a_queue(case: Case, sample: ClusterSample) -> Iterator[Sign]:
     )
 
 
+def _for_a_pod(case: Case) -> Sign:
+    """Kubernetes has said why, so this needs no sample."""
+    cause, sample, namespace = cause_of(case.reason.detail), case.place.sample, case.place.queue
+    evidence: Evidence = {"namespace": namespace}
+    if cause.kind == "namespace_quota_full":
+        figures = (
+            next((each.figures for each in sample.queues if each.name == namespace), {}) if sample else {}
+        )
+        holders, summary = _held_by(case, size), case.reason.detail
+        summary += f" The namespace has the pods of {', '.join(holders)}." if holders else ""
+        evidence |= {**figures, "holders": holders}
+        return Sign(
+            Severity.CRITICAL, cause.layer, summary, cause.advice, evidence, None, cause.kind, Scope.QUEUE
+        )
+    # A selector or a taint keeps out this job alone.
+    scope = Scope.CLUSTER if "Insufficient" in case.reason.detail else Scope.JOB
+    evidence |= sample.figures if sample else {}
+    return Sign(
+        Severity.CRITICAL, cause.layer, case.reason.detail, cause.advice, evidence, None, cause.kind, scope
+    )
+
+
 def judge(case: Case, limits: Mapping[str, float]) -> Iterator[Sign]:
     sample = case.place.sample
+    if case.place.has_pods:
+        waited_s = (case.at - (case.waiting_since or case.at)).total_seconds()
+        if case.reason.code is Code.WAITING_FOR_QUEUE and waited_s >= limits["after_s"]:
+            yield _for_a_pod(case)
+        return
     if not (sample and case.asked_at and is_waiting(case.reason)):
         return
     if (sample.at - case.asked_at).total_seconds() < limits["after_s"]:
