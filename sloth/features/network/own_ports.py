@@ -14,6 +14,7 @@ from sloth.base.errors import TryAgain
 from sloth.base.hadoop_conf import service_addresses
 from sloth.base.settings import Settings
 from sloth.features.metrics.public import newest_cluster_sample
+from sloth.features.network.api_servers import api_servers_in, own_api_server
 from sloth.features.network.ports import ClosedPorts, Endpoint
 from sloth.jobs.logic.warm_pool import UNTAKEN
 from sloth.jobs.processes import live_processes
@@ -28,6 +29,7 @@ _EVERY_HOST = "0.0.0.0"
 # Hadoop's defaults, which a client's configuration seldom names.
 _YARN_PORTS = (8030, 8031, 8032, 8033, 8040, 8042, 8044)
 _HDFS_PORTS = (8020, 9864, 9865, 9866, 9867)
+_KUBELET_PORTS = (10250, 10255)
 
 
 def closed_ports(stores: Stores, with_hdfs: bool = True) -> ClosedPorts:
@@ -39,6 +41,7 @@ def closed_ports(stores: Stores, with_hdfs: bool = True) -> ClosedPorts:
             *session.scalars(select(WarmClusterRow.flink_url).where(WarmClusterRow.state.in_(UNTAKEN))),
         ]
     found = [*of_settings(stores.settings), *endpoints_at(_CLUSTER, jobmanagers), *_of_processes(stores)]
+    found += endpoints_at("the Kubernetes cluster that Sloth runs in", own_api_server())
     for cluster in clusters:
         found += _of_cluster(cluster, nodes[cluster.name], with_hdfs)
     return ClosedPorts(found)
@@ -47,7 +50,7 @@ def closed_ports(stores: Stores, with_hdfs: bool = True) -> ClosedPorts:
 def endpoints_at(
     what: str, addresses: Iterable[str | None], usual_port: int | None = None
 ) -> Iterator[Endpoint]:
-    """Each is a URL or host:port."""
+    """Each is a URL or host:port. One that only a driver can call, such as a pod's, names no port and gives none."""
     for address in filter(None, addresses):
         with suppress(ValueError):
             parts = urlsplit(address if "://" in address else f"//{address}")
@@ -112,6 +115,9 @@ def _of_cluster(cluster: ClusterRow, node_ids: list[str], with_hdfs: bool) -> It
         yield from _quorum(_CLUSTER, spec.high_availability.zookeeper)
     if spec.reporters.influxdb:
         yield from endpoints_at(_CLUSTER, [spec.reporters.influxdb.url])
+    if pods := spec.kubernetes:
+        yield from endpoints_at(_CLUSTER, api_servers_in(pods.kubeconfig) if pods.kubeconfig else [])
+        yield from (Endpoint(_CLUSTER, node, port) for node in node_ids for port in _KUBELET_PORTS)
     if spec.hadoop is None:
         return
     yield from (nodes := [*endpoints_at(_CLUSTER, node_ids)])
