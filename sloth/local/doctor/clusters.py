@@ -1,12 +1,17 @@
 """A registered cluster: what it answers, and what the database says of it."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from sloth.base.http import Http
+from sloth.base.locations import LOCAL, Location
 from sloth.base.settings import Settings
+from sloth.drivers.kubernetes.api import Forbidden
+from sloth.drivers.kubernetes.driver import KubernetesDriver
+from sloth.drivers.kubernetes.reviews import REMEDY, missing_rights
 from sloth.drivers.registry import connect_clusters
 from sloth.drivers.session.driver import SessionDriver
 from sloth.drivers.yarn.driver import YarnDriver
@@ -40,6 +45,8 @@ def probe_cluster(settings: Settings, catalogue: Catalogue, row: ClusterRow) -> 
             cluster = clusters.get(row.name, row.spec)
             if isinstance(cluster, YarnDriver):
                 return await _of_yarn(row, cluster)
+            if isinstance(cluster, KubernetesDriver):
+                return await _of_kubernetes(row, cluster)
             if isinstance(cluster, SessionDriver):
                 return await _of_session(row, clusters.http, cluster.current.url)
             return [_check("cluster", row).ok(f"It answers at {await cluster.address()}.")]
@@ -74,9 +81,32 @@ async def _of_yarn(row: ClusterRow, cluster: YarnDriver) -> list[Finding]:
     return [answers, capacity.broken("It has no live node.", remedy)]
 
 
+async def _of_kubernetes(row: ClusterRow, cluster: KubernetesDriver) -> list[Finding]:
+    assert row.spec.kubernetes
+    rights, capacity = _check("cluster_rights", row), _check("cluster_capacity", row)
+    missing = await missing_rights(cluster.tunnel.api, row.spec.kubernetes)
+    found = [_check("cluster", row).ok(f"The API server answers at {await cluster.address()}.")]
+    found += [rights.broken(sentence, REMEDY) for sentence in missing]
+    found += [] if missing else [rights.ok("Sloth and the jobs' service accounts may do all that they need.")]
+    try:
+        nodes = await cluster.nodes()
+    except Forbidden:
+        return [*found, capacity.unchecked("the permission to list nodes")]
+    if ready := sum(node.state == "RUNNING" for node in nodes):
+        return [*found, capacity.ok(f"Ready nodes: {ready} of {len(nodes)}.")]
+    remedy = "See why in `kubectl describe nodes`, unless the cluster adds nodes when pods need them."
+    return [*found, capacity.warning("No node is ready to take pods.", remedy)]
+
+
 def judge_record(catalogue: Catalogue, row: ClusterRow) -> list[Finding]:
     """What can be said whether or not the cluster answers."""
-    return [_of_version(catalogue, row), *_of_hadoop(row), _of_orphans(row), _of_recoveries(row)]
+    return [
+        _of_version(catalogue, row),
+        *_of_hadoop(row),
+        *_of_pods(row),
+        _of_orphans(row),
+        _of_recoveries(row),
+    ]
 
 
 def _of_version(catalogue: Catalogue, row: ClusterRow) -> Finding:
@@ -98,6 +128,27 @@ def _of_hadoop(row: ClusterRow) -> list[Finding]:
         remedy = f"Put it there on every host of Sloth, or correct it with `sloth cluster put {row.name}`."
         return [check.broken(f"This host has no {' and no '.join(missing)}.", remedy)]
     return [check.ok(f"This host has {' and '.join(needed)}.")]
+
+
+def _of_pods(row: ClusterRow) -> list[Finding]:
+    if not (pods := row.spec.kubernetes):
+        return []
+    found, again = [], f"or correct it with `sloth cluster put {row.name}`"
+    if path := pods.kubeconfig:
+        check = _check("cluster_kubeconfig", row)
+        if os.access(path, os.R_OK) and Path(path).is_file():
+            found.append(check.ok(f"This host has {path}."))
+        else:
+            remedy = f"Put it there on every host of Sloth, readable for Sloth's user, {again}."
+            found.append(check.broken(f"This host has no {path} that can be read.", remedy))
+    if pods.state_volume and (state := Location.of(row.spec.state_dir or "")).scheme == LOCAL:
+        check, folder = _check("cluster_state_volume", row), "/" + "/".join(state.parts)
+        if Path(folder).is_dir():
+            found.append(check.ok(f"This host has {folder}, which must be the pods' state_volume."))
+        else:
+            remedy = f"Mount the cluster's state_volume there on every Server, {again}."
+            found.append(check.broken(f"This host has no {folder}.", remedy))
+    return found
 
 
 def _of_orphans(row: ClusterRow) -> Finding:
