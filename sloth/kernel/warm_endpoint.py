@@ -5,6 +5,7 @@ sends reaches that warm cluster or nobody. java/Door.java is the other side. A r
 Kubernetes names one pod, and so needs no such care.
 """
 
+import re
 import ssl
 import tempfile
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ def _tls(route: Route) -> ssl.SSLContext:
     context = (
         ssl.create_default_context(cafile=route.ca_file) if route.verify else httpx.create_ssl_context(False)
     )
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # As in drivers/kubernetes/transport.py.
     if route.cert_file:
         context.load_cert_chain(route.cert_file, route.key_file)
     return context
@@ -66,7 +68,12 @@ class WarmEndpoint(RestSubmitter):
     def _watch(self, request: httpx.Request) -> None:
         if not (route := self._door.route):
             request.extensions["trace"] = self._allow_one_connection
-        elif route.server_name:
+            return
+        # A job's code can answer for its JobManager, with an id that would lead Sloth's login out of the proxy.
+        path = request.url.path
+        if not path.startswith(httpx.URL(route.url).path + "/") or ".." in re.split(r"[/\\]", path):
+            raise httpx.ConnectError("it gave an id that is none")
+        if route.server_name:
             request.extensions["sni_hostname"] = route.server_name
 
     def _allow_one_connection(self, event: str, _: object) -> None:

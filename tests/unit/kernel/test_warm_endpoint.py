@@ -9,8 +9,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from sloth.base.errors import TryAgain
+from sloth.kernel.session import QUICK
 from sloth.kernel.warm_endpoint import WarmEndpoint
-from sloth.kernel_client.messages import Door
+from sloth.kernel_client.messages import Door, Route
 
 OURS = {"spare": "ours", "taken": False, "timeZone": "Asia/Shanghai"}
 
@@ -74,3 +75,15 @@ def test_nothing_is_sent_to_anyone_else(greeting, hangs_up, words):
     with listening(greeting, hangs_up) as (door, posts), pytest.raises(TryAgain, match=words):
         submit(door)
     assert posts == []
+
+
+@pytest.mark.parametrize("path", ["/jars/../../../secrets/x", "/jars/%2e%2e/%2E%2E/secrets/x"])
+def test_an_id_from_a_jobmanager_does_not_lead_sloths_login_out_of_the_proxy(path):
+    with listening(OURS) as (door, posts):
+        routed = door.model_copy(update={"route": Route(url=f"{door.url}/pods/ours/proxy", verify=False)})
+        with WarmEndpoint(routed, datetime.now(UTC) + timedelta(minutes=1), for_a_run=True) as warm_cluster:
+            warm_cluster.greet()
+            warm_cluster.ask("POST", "/jars/one/run", "jobUrl", QUICK, json={})
+            with pytest.raises(TryAgain, match="an id that is none"):
+                warm_cluster.ask("POST", path, "jobUrl", QUICK, json={})
+    assert len(posts) == 1
