@@ -7,14 +7,13 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
-from sloth.base.errors import Code, Refused
 from sloth.base.locations import LOCAL, Location
-from sloth.flink.state_permissions import PRIVATE
+from sloth.kernel import local_folders
 from sloth.kernel.jvm import Java, flink, java
 from sloth.kernel.storage import Storage
 from sloth.kernel_client.messages import KubernetesTarget
@@ -22,7 +21,8 @@ from sloth.kernel_client.pod_messages import LOCAL_DIR
 from sloth.kernel_client.protocol import Launch
 
 _IN_EVERY_IMAGE = re.compile(
-    r"""lib/(flink-(dist|cep|connector-files|csv|json|scala|table-(api|planner|runtime))|log4j)[^/]*
+    r"""lib/flink-(dist|cep|connector-files|csv|json|scala_2.12|table-(api-java-uber|planner-loader|runtime))-\d[^/]*
+    | lib/log4j-(1.2-api|api|core|slf4j-impl)-\d[^/]*
     | plugins/(metrics-|external-resource-)[^/]*/flink-(metrics|external)-[^/]*
     | plugins/[^/]*/flink-s3-fs-presto[^/]*""",
     re.VERBOSE,
@@ -34,7 +34,9 @@ class PodFiles:
         self._launch, self._target, self._storage = launch, target, storage
         self._entries: list[tuple[str | None, dict[str, object]]] = []
         if (staging := Location.of(target.staging_dir)).scheme == LOCAL:
-            self._make_local(staging)
+            # Even with no file to fetch: a kubelet would make the folder that it mounts as root's.
+            with storage.reaching(target.staging_dir, "write", None), self._opened(Path("/", *staging.parts)):
+                pass
 
     def add(self, file: Path, place: str, only_for: str | None = None) -> None:
         """`place` is within the pod's own folder."""
@@ -74,33 +76,18 @@ class PodFiles:
                 _upload(file, files, path, is_whole_at_once=not unless_there or place.scheme.startswith("s3"))
 
     def _put_local(self, file: Path, path: Path, unless_there: bool) -> None:
-        if not (unless_there and path.exists()):
-            partial = path.with_name(f".{uuid.uuid4().hex}")
-            with file.open("rb") as source, partial.open("xb") as copy:
-                shutil.copyfileobj(source, copy)
-                os.fchmod(copy.fileno(), 0o644)
-            partial.replace(path)
+        with self._opened(path.parent) as folder:
+            if not (unless_there and os.access(path.name, os.F_OK, dir_fd=folder)):
+                partial = f".{uuid.uuid4().hex}"
+                made = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
+                with os.fdopen(made, "wb") as copy, file.open("rb") as source:
+                    shutil.copyfileobj(source, copy)
+                    os.fchmod(made, 0o644)
+                os.replace(partial, path.name, src_dir_fd=folder, dst_dir_fd=folder)
 
-    def _make_local(self, staging: Location) -> None:
+    def _opened(self, folder: Path) -> AbstractContextManager[int]:
         """The pods write here too, so the folders are their user's."""
-        root = Path("/", *staging.parts[:-3])
-        with self._storage.reaching(str(root), "write", None):
-            root.parent.mkdir(PRIVATE, parents=True, exist_ok=True)
-            launches, own = (root.joinpath(*staging.parts[-3:end]) for end in (-2, -1))
-            for folder in (
-                root,
-                launches,
-                own,
-                own / staging.parts[-1],
-                root / Path(self._target.shared_dir).name,
-            ):
-                with suppress(FileExistsError):
-                    folder.mkdir(PRIVATE)
-                if folder.is_symlink():
-                    detail = f"{folder} is a link, which a job may have put there. Remove it."
-                    raise Refused(Code.STORAGE_UNREACHABLE, detail)
-                if (owner := self._target.owner) is not None and os.geteuid() == 0:
-                    os.chown(folder, owner, owner, follow_symlinks=False)
+        return local_folders.opened(folder, self._target.namespace, make=True, owner=self._target.owner)
 
 
 def _upload(file: Path, files: Java, path: Java, is_whole_at_once: bool) -> None:

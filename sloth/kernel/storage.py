@@ -1,7 +1,6 @@
 """Reaches state storage through Flink's file systems. A failure is never mistaken for an absence."""
 
 import os
-import shutil
 import stat
 import struct
 import threading
@@ -20,6 +19,7 @@ from sloth.base.errors import Code, Refused, TryAgain
 from sloth.base.locations import Location
 from sloth.flink.causes import root_cause
 from sloth.jobs.spec.cluster import Hadoop
+from sloth.kernel import local_folders
 from sloth.kernel.description import JavaValue, restore_options
 from sloth.kernel.folder_size import measure
 from sloth.kernel.hadoop import IMPATIENT, as_user, is_denial, is_hadoops, log_in
@@ -125,7 +125,7 @@ class Storage:
                     Code.INVALID_REQUEST, f"{location} is a file system's root. Name a folder in it."
                 )
             if local := _local(path):
-                _remove_local(local)
+                local_folders.remove(local, user)
             elif s3 := self._s3_of(location):
                 s3.remove(path)
             elif not files.delete(path, True) and files.exists(path):
@@ -204,21 +204,12 @@ def _local(path: Java) -> Path | None:
     return Path(path.getPath()) if path.toUri().getScheme() in (None, "file") else None
 
 
-def _remove_local(path: Path) -> None:
-    while os.path.lexists(path) or path.exists():
-        # Another Server may be removing the same files.
-        with suppress(FileNotFoundError):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
-
-
 def _entries(files: Java, directory: Java) -> list[_Entry]:
     if local := _local(directory):
         try:
             with os.scandir(local) as listing:
-                kinds = [(entry.name, entry.is_dir()) for entry in listing]
+                # Reading a pipe that a job has left would never end.
+                kinds = [(entry.name, entry.is_dir()) for entry in listing if not Path(entry).is_fifo()]
         except (FileNotFoundError, NotADirectoryError):
             return []
         child = flink("core.fs.Path")
