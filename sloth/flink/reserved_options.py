@@ -27,6 +27,9 @@ _SNAPSHOT_OPTIONS = """
 # What to do instead, and the patterns that it applies to. The first match counts.
 _RESERVED = {
     "Use resources.queue instead.": "yarn.application.queue yarn.queue",
+    "It would change what a pod asks for, which no quota counts. Set it in the cluster's config.": """
+        external-resource.*.kubernetes.config-key
+    """,
     "Use resources.priority instead.": "yarn.application.priority",
     "Use the job's jar, libraries and ship_files instead.": """
         pipeline.jars pipeline.classpaths pipeline.cached-files yarn.ship-* yarn.provided.*

@@ -11,6 +11,7 @@ from sloth.flink.reserved_options import check_options
         " rest.address ",
         "yarn.application.queue",
         "yarn.tags",
+        "external-resource.gpu.kubernetes.config-key",
         "yarn.ship-files",
         "yarn.ship-directories",
         "pipeline.jars",
