@@ -32,7 +32,11 @@ class NodeProofs:
         if len(self._renewals) > _PODS_REMEMBERED:
             self._renewals.popitem(last=False)
         node, lease = await self._read(node_name)
-        renewals.update([lease.renewed_at] if lease else [])
+        # A kubelet whose container runtime hangs renews its lease too.
+        if lease and node and node.condition("Ready"):
+            renewals.add(lease.renewed_at)
+        else:
+            renewals.clear()
         if len(renewals) > _RENEWALS or (_is_out_of_service(node) if node else deleted_is_off):
             self._renewals[pod] = None
         return self._renewals.get(pod, renewals) is None
