@@ -1,6 +1,5 @@
 """Says in words why a pod does not start, or how it went."""
 
-import re
 from datetime import datetime, timedelta
 
 from sloth.base.errors import Code, Reason
@@ -18,9 +17,6 @@ _DISRUPTIONS = {
 # kernel/pod/start.sh ends with these.
 _OWN_EXITS = {75: Code.STORAGE_UNREACHABLE, 78: Code.IMAGE_UNAVAILABLE}
 _KILLED = 137
-_POD_REFUSED = re.compile(
-    r'Could not create pod .*?pods "[^"]+" is forbidden: (.+?)(?:\. Received status|$)', re.M
-)
 
 
 def _who(pod: Pod) -> str:
@@ -49,8 +45,9 @@ def refused_jobmanager(deployment: Deployment) -> Reason | None:
 
 def refused_taskmanager(namespace: str, jobmanager_log: str) -> Reason | None:
     """Only the JobManager hears of that."""
-    found = _POD_REFUSED.findall(jobmanager_log)
-    return _refusal("TaskManager", namespace, found[-1]) if found else None
+    refusals = (line for line in reversed(jobmanager_log.splitlines()) if "Could not create pod" in line)
+    said = next(refusals, "").partition(". Received status")[0]
+    return _refusal("TaskManager", namespace, said) if "is forbidden: " in said else None
 
 
 def obstacle(pod: Pod) -> Reason | None:

@@ -1,6 +1,7 @@
 """Requests to an API server, through the official client and with its login. Every one has a deadline."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from kubernetes.aio.client import ApiClient
 
 WHO = "Kubernetes' API server"
+_MOST_FROM_A_POD = 2**25
 _LOGIN_LASTS_S = 60
 """Then a token's file is read again, or its plugin asked."""
 
@@ -68,7 +70,7 @@ class ClientTransport:
         with self._failures(method):
             async with asyncio.timeout(self._timeout_s):
                 async with await _request(client, method, path, params, body, headers) as response:
-                    answer = Answer(WHO, response.status, await response.read())
+                    answer = Answer(WHO, response.status, await _content(response, path))
         if answer.status == 401 and not path.count("/proxy/"):
             await self.close()  # The kubeconfig may have been replaced.
         return answer
@@ -160,10 +162,27 @@ class ClientTransport:
             )
         else:
             config.load_incluster_config(given)
+        # The client only logs a credential plugin that fails, and goes on with no login.
+        if not (given.api_key or given.cert_file) and given.host.startswith("https"):
+            raise config.ConfigException(
+                "it gives neither a token nor a certificate; check its credential plugin"
+            )
+        # Python 3.13 would turn away the certificates of older clusters, which kubectl takes.
+        given.disable_strict_ssl_verification = True
         # A JobManager that hangs must hold up no other call.
         given.connection_pool_maxsize = 0
         given.client_session_kwargs = {"trust_env": False, "middlewares": (_follow_no_redirect,)}
         return client.ApiClient(given)
+
+
+async def _content(response: "ClientResponse", path: str) -> bytes:
+    """What a pod answers or has logged is its job's to choose, and so is cut off."""
+    if not re.search("/proxy/|/log$", path):
+        return await response.read()
+    content = bytearray()
+    while len(content) < _MOST_FROM_A_POD and (part := await response.content.read(2**20)):
+        content += part
+    return bytes(content)
 
 
 async def _follow_no_redirect(request: "ClientRequest", send: "ClientHandlerType") -> "ClientResponse":

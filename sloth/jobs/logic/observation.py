@@ -92,14 +92,21 @@ class Observation:
     @property
     def quotes_the_job(self) -> bool:
         """It has text that the job may have written."""
-        diagnostics = self.application and self.application.diagnostics
-        return bool(self.failure or diagnostics or (self.savepoint and self.savepoint.failure))
+        found = self.application
+        said = found and (found.diagnostics or found.trouble or found.lost)
+        return bool(self.failure or said or (self.savepoint and self.savepoint.failure))
 
     def masked(self, mask: Callable[[str], str]) -> "Observation":
-        application, savepoint = self.application, self.savepoint
+        def of(reason: Reason | None) -> Reason | None:
+            return reason and Reason(reason.code, mask(reason.detail))
+
+        found, savepoint = self.application, self.savepoint
         return replace(
             self,
-            failure=self.failure and Reason(self.failure.code, mask(self.failure.detail)),
-            application=application and replace(application, diagnostics=mask(application.diagnostics)),
+            failure=of(self.failure),
+            application=found
+            and replace(
+                found, diagnostics=mask(found.diagnostics), trouble=of(found.trouble), lost=of(found.lost)
+            ),
             savepoint=savepoint and replace(savepoint, failure=savepoint.failure and mask(savepoint.failure)),
         )
