@@ -1,4 +1,4 @@
-"""Makes a job's JVM options fit for the command line that YARN starts a container with."""
+"""Makes a job's JVM options fit for the command line that a container is started with."""
 
 import re
 from collections.abc import Mapping
@@ -14,10 +14,10 @@ _SEVERAL_IN_QUOTES = re.compile(r'\s*"(-[^"]*\s-[^"]*)"\s*')
 
 
 def jvm_options(
-    home: Mapping[str, str], cluster: Mapping[str, str], chosen: Mapping[str, str]
+    home: Mapping[str, str], cluster: Mapping[str, str], chosen: Mapping[str, str], for_yarn: bool = True
 ) -> dict[str, str]:
     """`chosen` are the job's on top of the cluster's. The home's hold the --add-opens list, and are added to."""
-    given = {key: _quoted(key, chosen[key]) for key in JVM_KEYS if key in chosen}
+    given = {key: _quoted(key, chosen[key], for_yarn) for key in JVM_KEYS if key in chosen}
     own = {key: value for key, value in given.items() if chosen[key] != cluster.get(key)}
     _require_one_collector(own)
     inherited = {key: home[key] for key in JVM_KEYS if key in home}
@@ -38,13 +38,15 @@ def _require_one_collector(own: Mapping[str, str]) -> None:
             raise Refused(Code.INVALID_CONFIG, f"A JVM takes one garbage collector, not {listed}. Keep one.")
 
 
-def _quoted(key: str, value: str) -> str:
+def _quoted(key: str, value: str, for_yarn: bool) -> str:
     """YARN puts the whole command between double quotes, which a double quote within it would end."""
 
     def safe(found: re.Match[str]) -> str:
         text = found[0]
         if len(text) == 1:
             raise Refused(Code.INVALID_CONFIG, f"A quote in {key} is never closed. Close it, or remove it.")
+        if not for_yarn:
+            return text
         if text[0] == '"':
             return "'" + text[1:-1].replace("'", r"'\''") + "'"
         return re.sub(r'(?<!\\)"', r'\\"', text) if text[0] == "'" else text

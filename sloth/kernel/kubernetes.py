@@ -96,7 +96,7 @@ class KubernetesDeployment:
             "SLOTH_JVM_OPTIONS": " ".join(filter(None, [memory_options, *chosen])),
             "SLOTH_FLINK": ".".join(self._launch.flink_version.split(".")[:2]),
             "SLOTH_ONE_LIFE": str(options["high-availability.type"].lower() == "none").lower(),
-            "SLOTH_S3": str(Location.of(self._target.staging_dir).scheme.startswith("s3")).lower(),
+            "SLOTH_S3": str(self._needs_s3()).lower(),
         }
         hadoop = {"HADOOP_CONF_DIR": CONF_DIR, "HADOOP_USER_NAME": self._target.namespace}
         exported = self._variables(role) | (hadoop if self._launch.hadoop else {})
@@ -104,6 +104,11 @@ class KubernetesDeployment:
         return "\n".join(
             [*lines, *(f"{name}={shlex.quote(value)}" for name, value in own.items()), ""]
         ).encode()
+
+    def _needs_s3(self) -> bool:
+        """The image's own plugin is then switched on."""
+        in_home = any(Path(self._launch.flink_home, "plugins").glob("*/flink-s3-fs-presto*.jar"))
+        return in_home or self._launch.s3 is not None or Location.of(self._target.staging_dir).is_s3
 
     def _jobmanager_size(self) -> tuple[dict[str, dict[str, str]], str]:
         """Its container's resources, and its JVM's options for memory."""

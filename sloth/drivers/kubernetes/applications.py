@@ -138,7 +138,8 @@ class Applications:
         if node := node or (await self._connection.nodes.silent_node() if parts.has_no_trace else None):
             return (
                 f"The JobManager's pod is gone from Kubernetes, but may work on while the node {node} is not heard "
-                f"from. If that machine is off, give its Node the taint {OUT_OF_SERVICE}, or abandon the run."
+                f"from. If that machine is off, give its Node the taint {OUT_OF_SERVICE} or, if the Node has "
+                "been deleted, abandon the run."
             )
         return None
 

@@ -167,12 +167,15 @@ class Manifests:
         containers = spec.setdefault("containers", [])
         if not (main := next((each for each in containers if each["name"] == MAIN_CONTAINER), None)):
             containers.insert(0, main := {"name": MAIN_CONTAINER})
-        main["image"] = target.image
+        # The other policy would put the end of the log, which may hold a secret, into the pod's status.
+        main |= {"image": target.image, "terminationMessagePolicy": "File"}
         _restrict(spec, main, target.owner)
         _mount(
             pod, main, "sloth-conf", CONF_DIR, {"secret": {"secretName": self.id.name, "defaultMode": 0o555}}
         )
         _mount(pod, main, "sloth-local", LOCAL_DIR, {"emptyDir": {}})
+        if all(each.get("mountPath") != "/tmp" for each in main["volumeMounts"]):
+            _mount(pod, main, "sloth-tmp", "/tmp", {"emptyDir": {}})
         if volume := self.spec.state_volume:
             parts = Location.of(self.state_dir).parts
             _mount(pod, main, "sloth-state", "/" + "/".join(parts), volume, subPath="/".join(parts[-2:]))

@@ -37,5 +37,7 @@ OF_A_JOB = _rights(
         "pods": "get list watch create delete",
         "configmaps": "get list watch create update patch delete",
         "deployments.apps": "get delete",
+        # Flink makes the Deployment each TaskManager's owner, for which OpenShift asks this.
+        "deployments/finalizers.apps": "update",
     }
 )

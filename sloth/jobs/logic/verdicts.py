@@ -15,6 +15,7 @@ from sloth.flink.job_status import FlinkJob, FlinkState
 from sloth.jobs.logic.observation import Application, Exit, Observation, Phase, Statistics
 from sloth.jobs.logic.runs import Ending, Policy, RunFacts, seconds_since
 
+_USUAL_START_S = 60
 _COMPLETED = Reason(Code.COMPLETED, "The job reached the end of its input.")
 _UNHEARD = Reason(
     Code.ENDED_OUTSIDE,
@@ -196,7 +197,10 @@ def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Pol
         return _silent(run, seen.flink_silence, now, policy)
     if run.flink_state and application.jobmanager_url and not seen.flink_silence:
         return _not_taken_up(run, now, policy)
-    return _not_up(run, Reason(Code.WAITING_FOR_TASKS, f"The JobManager of {application.id} is starting."))
+    detail = f"The JobManager of {application.id} is starting."
+    if seen.flink_silence and seconds_since(run.sent_at, now) > _USUAL_START_S:
+        detail = f"{detail} {seen.flink_silence}"  # The way to it may be closed.
+    return _not_up(run, Reason(Code.WAITING_FOR_TASKS, detail))
 
 
 def _not_taken_up(run: RunFacts, now: datetime, policy: Policy) -> Verdict:

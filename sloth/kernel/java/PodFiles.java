@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.GlobalConfiguration;
 import org.apache.flink.core.fs.FileSystem;
@@ -28,6 +29,7 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonToken;
 /** Fetches a pod's files before Flink starts, as sloth/kernel/pod_files.py lists them, and checks each. */
 public final class PodFiles {
     private static final int TIMEOUT_MS = 30_000;
+    private static final int LONGEST_PAUSE_S = 5;
     private static final int CANNOT_FETCH = 75;
     private static boolean hasFileSystems;
 
@@ -60,13 +62,17 @@ public final class PodFiles {
             return;
         }
         Exception failure = null;
-        for (String source : sources) {
-            try {
-                copy(source, Paths.get(fields.get("target")));
-                return;
-            } catch (IOException | RuntimeException error) {
-                error.printStackTrace();
-                failure = error;
+        // A service mesh may not be ready yet, and a NameNode may be a standby.
+        for (int pause = 0; pause <= LONGEST_PAUSE_S; pause++) {
+            TimeUnit.SECONDS.sleep(pause);
+            for (String source : sources) {
+                try {
+                    copy(source, Paths.get(fields.get("target")));
+                    return;
+                } catch (IOException | RuntimeException error) {
+                    error.printStackTrace();
+                    failure = error;
+                }
             }
         }
         String said = "It cannot fetch " + sources.get(0) + " (" + failure + "). Check that pods can read the state_dir.";

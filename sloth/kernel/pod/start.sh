@@ -94,7 +94,7 @@ if [ "${DISABLE_JEMALLOC:-false}" != true ]; then
     done
 fi
 
-set +u
+set +u -f
 eval "options=($FLINK_TM_JVM_MEM_OPTS $SLOTH_JVM_OPTIONS)"
 logging=$FLINK_HOME/conf/log4j-console.properties
 cd $local/files

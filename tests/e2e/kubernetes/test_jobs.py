@@ -111,6 +111,7 @@ def test_on_flink_1_20_a_job_gets_its_arguments_and_files_and_stays_down_when_it
     files = {"libraries": ["shout.jar"], "ship_files": ["shipped.txt"]}
     scene.client.set_secret("key", SECRET)
     hidden = {"echo.hidden": "${secret:key}", "containerized.taskmanager.env.TOKEN": "${secret:key}"}
+    hidden["env.java.opts.taskmanager"] = """-Dhosts=*.corp -Djson='{"a": 1}'"""
     name = scene.jar(
         "Echo",
         f"file://{report}",
@@ -132,6 +133,7 @@ def test_on_flink_1_20_a_job_gets_its_arguments_and_files_and_stays_down_when_it
     }
     taskmanager = site.jvm(run.application_id, "taskmanager")
     assert taskmanager.environ()["TOKEN"] == SECRET
+    assert {"-Dhosts=*.corp", '-Djson={"a": 1}'} <= set(taskmanager.cmdline())
     assert Path(f"/proc/{taskmanager.pid}/cwd/shipped.txt").read_text() == "阈值=5"
 
     kube.kubectl("delete", "deployment", "-n", *run.application_id.split("/"))

@@ -42,7 +42,11 @@ class Hdfs(Yarn):
 def restricted(site, kube):
     namespace = site.add_namespace(f"{site.name}-restricted")
     kube.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
-    return {"namespaces": [{"name": namespace, "projects": ["*"]}], "pod_template": {}}
+    flink = {"name": "flink-main-container", "securityContext": {"readOnlyRootFilesystem": True}}
+    return {
+        "namespaces": [{"name": namespace, "projects": ["*"]}],
+        "pod_template": {"spec": {"containers": [flink]}},
+    }
 
 
 def lives_through_an_upgrade_and_a_lost_jobmanager(scene, site, toolchain):
