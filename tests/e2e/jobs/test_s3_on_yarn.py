@@ -126,7 +126,7 @@ def test_a_job_has_only_its_users_key_and_is_recovered_from_s3_after_it_is_kille
 def test_a_pool_and_a_prewarmed_upgrade_keep_their_state_and_ha_data_on_s3(
     scene, yarn, zookeeper, seaweedfs, register, keys
 ):
-    pool = [{"resources": SMALL, "user": "ads"}]
+    pool = [{"resources": SMALL, "user": "ads", "config": STATE_IN_FILES}]
     register(high_availability={"zookeeper": zookeeper.address}, warm_pool=pool)
     client, name = scene.client, scene.counting(resources=SMALL, config=STATE_IN_FILES)
     warm_cluster = ready_spare(client)

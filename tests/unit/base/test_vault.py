@@ -64,11 +64,31 @@ def _cluster(sealed):
     return ClusterRow(name="main", spec=spec, created_at=now())
 
 
+def _cluster_on_s3(sealed):
+    s3 = {"endpoint": "http://s3.invalid", "job_keys": [{"access_key": "JOBS", "secret_key": sealed}]}
+    spec = ClusterSpec(kind="yarn", hadoop={"conf_dir": "/conf"}, state_dir="s3://state", s3=s3)
+    return ClusterRow(name="main", spec=spec, created_at=now())
+
+
+def test_a_jobs_key_to_s3_is_masked_like_a_secret(tmp_path):
+    first, second = Vault(Settings(home=tmp_path / "first")), Vault(Settings(home=tmp_path / "second"))
+    with closing(Database(f"sqlite:///{tmp_path}/sloth.db")) as database:
+        migrate(database)
+        with database.write() as session:
+            session.add(_cluster_on_s3(first.seal("hunter2")))
+            assert mask_for(session, first, "default")("not hunter2") == "not ******"
+            assert "withheld" in mask_for(session, second, "default")("not hunter2")
+
+
 @pytest.mark.parametrize(
     ("row", "named"),
-    [(_channel, "the alert channel default/a"), (_cluster, "the InfluxDB password of cluster main")],
+    [
+        (_channel, "the alert channel default/a"),
+        (_cluster, "the InfluxDB password of cluster main"),
+        (_cluster_on_s3, "the S3 key JOBS of cluster main"),
+    ],
 )
-def test_channels_and_reporters_need_the_same_key_too(tmp_path, row, named):
+def test_channels_reporters_and_s3_need_the_same_key_too(tmp_path, row, named):
     first, second = Vault(Settings(home=tmp_path / "first")), Vault(Settings(home=tmp_path / "second"))
     with closing(Database(f"sqlite:///{tmp_path}/sloth.db")) as database:
         migrate(database)
