@@ -66,9 +66,9 @@ class Settings(
     because Sloth removes contents that its database does not know. Default: `files` in the home.
     """
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
-    """At least 32 random characters, with no comma, that encrypt secrets, alert channels and InfluxDB passwords.
-    Every process needs the same, and a backup is incomplete without it. To change it, give `NEW,OLD`, set each of
-    those values again, and drop `OLD`. Default: `secret.key` in the home, made on first use, for one host.
+    """At least 32 random characters, with no comma, that encrypt secrets, alert channels, InfluxDB passwords and
+    keys to S3. Every process needs the same, and a backup is incomplete without it. To change it, give `NEW,OLD`, set
+    each of those values again, and drop `OLD`. Default: `secret.key` in the home, made on first use, for one host.
     """
     state_dir: str | None = None
     """Copied into a session cluster that is registered with no `state_dir`. Without it, a cluster on the Server's
