@@ -22,6 +22,7 @@ from sloth.base.schema import exit_when_migrated
 from sloth.base.settings import Settings
 from sloth.base.zookeeper import CLAIMS, ELECTION, LOCKS, WAKE_ADMIN
 from sloth.drivers.registry import connect_clusters
+from sloth.jobs.driver import Clusters
 from sloth.jobs.election import Deposed, Term, holds_node, resign, stand
 from sloth.jobs.leader import Leader
 from sloth.jobs.processes import Presence, this_process
@@ -33,8 +34,9 @@ log = structlog.get_logger()
 
 
 class Admin:
-    def __init__(self, stores: Stores, new_http: Callable[[float], Http], loops: Sequence[Loop]) -> None:
-        self._stores, self._new_http, self._loops = stores, new_http, loops
+    def __init__(self, stores: Stores, connect: Callable[[], Clusters], loops: Sequence[Loop]) -> None:
+        """`connect` is called for each term, which has an event loop of its own."""
+        self._stores, self._connect, self._loops = stores, connect, loops
         self._process = this_process(Role.ADMIN)
         self._term: Term | None = None
         self._wake_leader: Callable[[], None] = lambda: None
@@ -89,10 +91,7 @@ class Admin:
             log.info("no longer leading", epoch=term.epoch)
 
     async def _lead(self, term: Term) -> None:
-        stores = self._stores
-        leader = Leader(
-            term, connect_clusters(self._new_http(stores.settings.cluster_timeout_s), stores.marks)
-        )
+        leader = Leader(term, self._connect())
         self._wake_leader = leader.jobs_changed.set
         await lead(leader, self._loops)
 
@@ -120,7 +119,11 @@ def run_admin(settings: Settings) -> None:
         exit_when_migrated(stores.database)
         _get_ready(stores)
         freeze_startup_objects()
-        admin = Admin(stores, Http, [*CONTROL_LOOPS, *OTHER_LOOPS])
+        admin = Admin(
+            stores,
+            lambda: connect_clusters(Http(settings.cluster_timeout_s), stores.marks),
+            [*CONTROL_LOOPS, *OTHER_LOOPS],
+        )
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threading.Thread(target=admin.end).start())
         log.info("standing by")
