@@ -208,15 +208,18 @@ def g6_nothing_left_nothing_touched(history):
     bystanders = {bystander.id: bystander for bystander in history[Bystander]}
     applications = [app for app in history[Application] if app.id not in bystanders]
     on_yarn = any(plan.on_yarn for plan in history[Plan])
-    judged = f"{len(applications)} YARN applications" if on_yarn or applications else "nothing on YARN"
+    on_kubernetes = any(plan.on_kubernetes for plan in history[Plan])
+    manager = "Kubernetes" if on_kubernetes else "YARN"
+    judged = (
+        f"{len(applications)} {manager} applications" if on_yarn or applications else f"nothing on {manager}"
+    )
     verdict = Verdict(f"{len(bystanders)} bystanders, {judged}")
     if not bystanders:
         verdict.violations.append("The cluster had nothing that Sloth did not start.")
-    if on_yarn:
-        if not (applications and any(life.application for life in history[Life])):
-            verdict.violations.append("Sloth ran no job on YARN.")
-        if len(applications) == len(history[Application]):
-            verdict.violations.append("YARN had no application that Sloth did not start.")
+    if (on_yarn or on_kubernetes) and not (applications and any(life.application for life in history[Life])):
+        verdict.violations.append(f"Sloth ran no job on {manager}.")
+    if on_yarn and len(applications) == len(history[Application]):
+        verdict.violations.append("YARN had no application that Sloth did not start.")
     for bystander in bystanders.values():
         if bystander.first != bystander.last:
             verdict.violations.append(f"{bystander.id} went from {bystander.first} to {bystander.last}.")
@@ -235,7 +238,7 @@ def g6_nothing_left_nothing_touched(history):
         elif run.dead_at and run.dead_at < life.ended_at:
             verdict.violations.append(f"{name} ran on after its run was called dead at {clock(run.dead_at)}.")
     verdict.violations += [f"{app.id} is still {app.state}." for app in applications if not app.ended_at]
-    verdict.violations += [f"{leftover.path} was left on HDFS." for leftover in history[Leftover]]
+    verdict.violations += [f"{leftover.path} was left behind." for leftover in history[Leftover]]
     return verdict
 
 

@@ -23,6 +23,7 @@ class Plan:
     faults: int
     with_spares: bool = False
     on_yarn: bool = False
+    on_kubernetes: bool = False
 
 
 @_record
@@ -51,6 +52,7 @@ class Fault:
     point: str | None = None
     """The crash point at which an operation was held when it struck."""
     on_yarn: bool = False
+    on_kubernetes: bool = False
 
 
 @_record
@@ -152,7 +154,7 @@ class Write:
 
 @_record
 class Leftover:
-    """A launch folder that is still on HDFS."""
+    """A launch folder that is still on HDFS, or an object that is still on Kubernetes."""
 
     path: str
 

@@ -124,7 +124,7 @@ BROKEN = [
     (G6, "called dead", {"second run": {"dead_at": 140}}),
     (G6, "after its run was closed", LATE | {"late life": Life("job", "late", 20, 45)}),
     (G6, "is still RUNNING", {"application": {"state": "RUNNING", "ended_at": None}}),
-    (G6, "left on HDFS", {"leftover": Leftover("/sloth/launch/r2")}),
+    (G6, "left behind", {"leftover": Leftover("/sloth/launch/r2")}),
     (G6, "nothing that Sloth did not start", without(Bystander)),
     (G6, "ran no job on YARN", {"application": None}),
     (G6, "ran no job on YARN", {"second life": None}),

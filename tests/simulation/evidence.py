@@ -4,6 +4,7 @@ from tests.chaos.history import Event, Leftover, Node, Operation, Output, Run
 from tests.simulation.database import timestamp
 from tests.simulation.flink import PER_SECOND
 from tests.simulation.installation import STATE_DIR
+from tests.simulation.kubernetes.cluster import NAMESPACE
 
 _OPERATIONS = """
 SELECT o.id, j.name, kind, origin, request_id, status, json_extract(o.error, '$.code'),
@@ -27,8 +28,11 @@ def _stored(world, kind, query, times):
 
 
 def leftovers(world):
-    folder = f"{STATE_DIR}/launch"
-    return [Leftover(f"{folder}/{name}") for name in world.storage.names_in(folder)]
+    folder = f"{STATE_DIR}/users/{NAMESPACE}/launch" if world.on_kubernetes else f"{STATE_DIR}/launch"
+    folders = [f"{folder}/{name}" for name in world.storage.names_in(folder)]
+    return [
+        Leftover(each) for each in (*folders, *(world.cluster.leftovers() if world.on_kubernetes else ()))
+    ]
 
 
 def evidence(world, jobs):
@@ -37,8 +41,8 @@ def evidence(world, jobs):
     yield from _stored(world, Operation, _OPERATIONS, times=(9, 10, 11))
     yield from _stored(world, Run, _RUNS, times=(3,))
     yield from _stored(world, Event, _EVENTS, times=(7,))
-    yield from (job.life() for job in world.site.jobs if job.began_at and job is not world.bystander)
-    yield from (each.record() for each in (world.cluster.applications.values() if world.on_yarn else ()))
+    yield from (job.life() for job in world.flink_jobs() if job.began_at)
+    yield from (each.record() for each in world.applications())
     yield from (Output(name, world.storage.output(name), PER_SECOND) for name in jobs)
     yield from (Node(path) for path in world.ensemble.nodes)
     yield from leftovers(world)

@@ -22,7 +22,15 @@ class Faults:
         self.fired, self.healed_at = self.fired + 1, max(self.healed_at, self._scheduler.time + lasts_s)
         world.effects.note(f"FAULT {kind} for {lasts_s:.2f} s, {place or 'between operations'}")
         world.records.append(
-            Fault(kind, process.name if process else "cluster", at, at + lasts_s, place, world.on_yarn)
+            Fault(
+                kind,
+                process.name if process else "cluster",
+                at,
+                at + lasts_s,
+                place,
+                world.on_yarn,
+                world.on_kubernetes,
+            )
         )
         return {"lost_message": Loss.LOST, "late_request": Loss.LATE}.get(kind)
 
@@ -76,7 +84,7 @@ class Faults:
 
     def _dead_jobmanager(self, _):
         world = self._world
-        if world.on_yarn:
+        if world.has_applications:
             live = [each for each in self._applications() if each.jobmanager and each.jobmanager.up]
             if not live:
                 return None
@@ -91,9 +99,7 @@ class Faults:
         )
 
     def _applications(self):
-        return [
-            each for each in self._world.cluster.applications.values() if each is not self._world.bystander
-        ]
+        return [each for each in self._world.applications() if each is not self._world.bystander]
 
     def _silent_cluster(self, _):
         return self._switch(
@@ -101,9 +107,7 @@ class Faults:
         )
 
     def _upset_a_job(self, how):
-        if not (
-            jobs := [job for job in self._world.site.jobs if job.is_up and job is not self._world.bystander]
-        ):
+        if not (jobs := [job for job in self._world.flink_jobs() if job.is_up]):
             return None
         how(self._chance.choice(jobs))
         return 0.5

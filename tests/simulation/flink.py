@@ -9,6 +9,8 @@ from tests.simulation.storage import Snapshot, Storage
 from tests.support.simulated_hosts import HANG, RESET
 
 FLINK_VERSION = "2.2.1"
+STRANGER = "stranger"
+"""The name of each job that Sloth did not start."""
 PER_SECOND = 20
 CHECKPOINT_INTERVAL_S = 0.4
 _RETAINED = 2

@@ -19,6 +19,7 @@ from sloth.web.preconditions import Preconditions
 from tests.simulation.database import MemoryDatabase
 from tests.simulation.flink import FLINK_VERSION
 from tests.simulation.kernel import BROKEN
+from tests.simulation.kubernetes.cluster import NAMESPACE, OTHER_NAMESPACE
 from tests.simulation.network import host_url
 from tests.simulation.scheduler import EPOCH, Scheduler
 
@@ -34,11 +35,26 @@ _COMMON = {
     "hadoop": {"conf_dir": "/nowhere", "user": "sloth"},
 }
 _YARN = _COMMON | {"kind": "yarn", "resource_managers": [host_url(0)]}
+_NAMESPACES = [{"name": OTHER_NAMESPACE, "projects": ["other"]}, {"name": NAMESPACE, "projects": ["*"]}]
+_KUBERNETES = _COMMON | {
+    "kind": "kubernetes",
+    "namenodes": [host_url(0)],
+    "kubernetes": {"namespaces": _NAMESPACES},
+}
+_HA, _POOL = {"attempts": 3}, [{"user": NAMESPACE}]
 CLUSTERS = {
     "session": ClusterSpec(**_COMMON, kind="session", url=host_url(0)),
     "yarn": ClusterSpec(**_YARN, prepare_restarts=False),
     "yarn with pre-warmed upgrades": ClusterSpec(**_YARN),
     "yarn with a warm pool": ClusterSpec(**_YARN, warm_pool=[{}]),
+    "kubernetes": ClusterSpec(**_KUBERNETES, prepare_restarts=False),
+    "kubernetes with HA": ClusterSpec(**_KUBERNETES, prepare_restarts=False, high_availability=_HA),
+    "kubernetes with HA in ZooKeeper": ClusterSpec(
+        **_KUBERNETES, prepare_restarts=False, high_availability=_HA | {"zookeeper": "zookeeper.invalid:2181"}
+    ),
+    "kubernetes with pre-warmed upgrades": ClusterSpec(**_KUBERNETES),
+    "kubernetes with a warm pool": ClusterSpec(**_KUBERNETES, warm_pool=_POOL),
+    "kubernetes with HA and a warm pool": ClusterSpec(**_KUBERNETES, warm_pool=_POOL, high_availability=_HA),
 }
 
 

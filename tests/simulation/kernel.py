@@ -1,11 +1,14 @@
 """A Server's Kernels, as far as its steps can tell: each message does what its docstring says, with no JVM."""
 
+import json
 from contextlib import nullcontext
+from dataclasses import asdict
 
 from sloth.base.errors import Code, OutcomeUnknown, TryAgain
 from sloth.flink.state.comparison import compare
 from sloth.flink.state.topology import Topology
 from sloth.kernel_client import messages as m
+from sloth.kernel_client.pod_messages import Stage, Staged, StageWarmCluster
 from sloth.kernel_client.warm_messages import LaunchWarmCluster, WarmedUp, WarmUp
 from tests.simulation.effects import Channel
 from tests.simulation.flink import Program
@@ -70,7 +73,7 @@ class SimulatedKernels:
 
     def _carry_out(self, call):
         storage = self._storage
-        if storage.down and isinstance(call, m.StorageCall | m.ClaimFolders):
+        if storage.down and isinstance(call, m.StorageCall | m.ClaimFolders | Stage | StageWarmCluster):
             raise TryAgain(Code.STORAGE_UNREACHABLE, "The NameNode cannot be connected to.")
         match call:
             case m.Prepare():
@@ -85,8 +88,14 @@ class SimulatedKernels:
                     storage.entries[call.gate_path] = call.application_id, call.restore and call.restore.path
             case LaunchWarmCluster():
                 return self._deploy(call.like.target)
+            case Stage():
+                prepared = self._held(call.run_id)
+                del self._prepared[call.run_id]
+                return self._stage(prepared, json.dumps(asdict(_program(prepared))).encode())
+            case StageWarmCluster():
+                return self._stage(call.launch.like)
             case WarmUp():
-                self._reachable(call.door.url)
+                self._reachable(call.door.url, call.door.route)
                 return WarmedUp(time_zone="UTC")
             case m.FindSnapshots():
                 return m.FoundSnapshots(snapshots=list(self._snapshots(call.path, call.depth)))
@@ -96,7 +105,7 @@ class SimulatedKernels:
                 storage.remove(call.path)
             case m.ClaimFolders():
                 storage.entries |= dict.fromkeys(call.folders)
-            case m.CloseFolders():
+            case m.CloseFolders() | m.RemoveHaNodes():
                 pass
             case _:
                 raise NotImplementedError(f"The simulated Kernel does not know {type(call).__name__}.")
@@ -110,19 +119,36 @@ class SimulatedKernels:
                     path=path, sequence=found.sequence, modified_at=found.taken_at, stop=found.stop
                 )
 
-    def _reachable(self, url):
-        jobmanager = next(each for each in self._world.jobmanagers() if each.url == url)
-        if jobmanager.silent or not jobmanager.up:
+    def _reachable(self, url, route=None):
+        cluster = self._world.cluster
+        if route:
+            process = not cluster.silent and cluster.api.listener_at(route)
+            jobmanager = process and process.flink
+        else:
+            jobmanager = next(each for each in self._world.jobmanagers() if each.url == url)
+        if not jobmanager or jobmanager.silent or not jobmanager.up:
             raise _unreachable(f"The JobManager at {url}")
         return jobmanager
 
+    def _held(self, run_id):
+        if not (prepared := self._prepared.get(run_id)):
+            raise TryAgain(Code.KERNEL_UNAVAILABLE, f"This Kernel holds no run {run_id}.")
+        return prepared
+
+    def _stage(self, prepared, run=b""):
+        self._storage.entries[prepared.target.staging_dir] = None
+        files = {"config.yaml": json.dumps(prepared.fixed_config).encode()}
+        size = {"requests": {"cpu": "1", "memory": "1Gi"}, "limits": {"memory": "1Gi"}}
+        return Staged(target=prepared.target, name=prepared.name, files=files, run=run, jobmanager=size)
+
     def _submit(self, call):
-        if not (prepared := self._prepared.get(call.run_id)):
-            raise TryAgain(Code.KERNEL_UNAVAILABLE, f"This Kernel holds no run {call.run_id}.")
+        prepared = self._held(call.run_id)
         if isinstance(target := prepared.target, m.YarnTarget):
             submitted = self._deploy(target, _program(prepared))
         else:
-            jobmanager = self._reachable(call.door.url if call.door else target.url)
+            jobmanager = (
+                self._reachable(door.url, door.route) if (door := call.door) else self._reachable(target.url)
+            )
             if self._scheduler.now() > call.not_after:
                 raise TryAgain(Code.KERNEL_UNAVAILABLE, "The submission was too old to be sent.")
             jobmanager.submit(_program(prepared), call.restore and call.restore.path)

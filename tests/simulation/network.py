@@ -6,7 +6,7 @@ import re
 from urllib.parse import urlencode
 
 from sloth.base.errors import Code, OutcomeUnknown, TryAgain
-from sloth.base.http import Answer
+from sloth.base.http import Answer, Http
 from tests.simulation.effects import Channel, Loss
 from tests.support.simulated_hosts import HANG, RESET
 
@@ -32,25 +32,32 @@ class Network:
         return url
 
 
-class SimulatedHttp:
+class SimulatedHttp(Http):
     def __init__(self, network, scheduler, effects, timeout_s):
+        super().__init__(timeout_s)
         self._network, self._scheduler, self._effects = network, scheduler, effects
-        self._timeout_s = timeout_s
 
     async def call(self, who, method, url, params=None, body=None, auth=None):
+        if self.tunnel_for(url):
+            return await super().call(who, method, url, params, body)
         host, path, query = _URL.fullmatch(url).groups()
-        channel = Channel.HTTP_READ if method == "GET" else Channel.HTTP_WRITE
-        what = f"{method} {_IDS.sub('ID', path)}"
 
         def deliver():
             sent = json.dumps(body).encode() if body else b""
             return self._network.hosts[host](method, path, urlencode(params) if params else query, sent)
 
-        found = HANG
+        if (found := await self.exchange(who, method, path, deliver)) is None:
+            return Answer(who, 404, _ABSENT)
+        return Answer(who, 200, found if isinstance(found, bytes) else json.dumps(found).encode())
+
+    async def exchange(self, who, method, path, deliver):
+        """What `deliver` returns, unless a fault strikes the request or its answer."""
+        channel = Channel.HTTP_READ if method == "GET" else Channel.HTTP_WRITE
+        what, found = f"{method} {_IDS.sub('ID', path)}", HANG
         loss = self._effects.reach("before", channel, what)
         await asyncio.sleep(self._scheduler.latency_s())
         if loss is Loss.LATE:
-            self._scheduler.within(self._timeout_s, self._timeout_s + LATEST_S, deliver)
+            self._scheduler.within(self.timeout_s, self.timeout_s + LATEST_S, deliver)
         elif not loss:
             found = deliver()
             found = HANG if self._effects.reach("after", channel, what) else found
@@ -58,18 +65,10 @@ class SimulatedHttp:
         if found is RESET:
             raise TryAgain(Code.CLUSTER_UNREACHABLE, f"{who} cannot be connected to.")
         if found is HANG:
-            await asyncio.sleep(self._timeout_s)
+            await asyncio.sleep(self.timeout_s)
             kind = TryAgain if method == "GET" else OutcomeUnknown
-            raise kind(Code.CLUSTER_UNREACHABLE, f"{who} gave no answer within {self._timeout_s:g} s.")
-        if found is None:
-            return Answer(who, 404, _ABSENT)
-        return Answer(who, 200, found if isinstance(found, bytes) else json.dumps(found).encode())
-
-    def keep_alive(self):
-        pass
+            raise kind(Code.CLUSTER_UNREACHABLE, f"{who} gave no answer within {self.timeout_s:g} s.")
+        return found
 
     async def forget(self, url):
-        pass
-
-    async def close(self):
         pass

@@ -9,7 +9,6 @@ from sloth.base.enums import Role
 from sloth.base.errors import SlothError
 from sloth.base.ids import Marks
 from sloth.base.vault import Vault
-from sloth.drivers.registry import connect_clusters
 from sloth.jobs.locks import Locks
 from sloth.jobs.processes import this_process
 from sloth.jobs.stores import Stores
@@ -17,9 +16,9 @@ from sloth.server.background import BackgroundTasks
 from sloth.server.jobs.actions import _accept
 from sloth.server.steps.executor import Executor
 from sloth.web.context import Context
+from tests.simulation.drivers import connect_to
 from tests.simulation.installation import INSTALLATION, PROJECT, settings
 from tests.simulation.kernel import SimulatedKernels, SimulatedPlanners
-from tests.simulation.network import SimulatedHttp
 from tests.simulation.scheduler import Process
 from tests.simulation.zookeeper import SimulatedZooKeeper
 
@@ -32,7 +31,7 @@ class _Role(Process):
         super().__init__(name, role)
         self._world, self._scheduler, self.session_timeout_s = world, world.scheduler, session_timeout_s
         self.zookeeper = SimulatedZooKeeper(world.ensemble, world.scheduler, world.effects, self, _TICK_S)
-        self._new_http = partial(SimulatedHttp, world.network, world.scheduler, world.effects)
+        self._connect = partial(connect_to, world, Marks(INSTALLATION), settings().cluster_timeout_s)
         self._scheduler.start_thread("main", self._main, self)
 
     def _stores(self):
@@ -52,7 +51,7 @@ class SimulatedAdmin(_Role):
         super().__init__(world, name, "admin", settings().admin_session_timeout_s)
 
     def _main(self):
-        Admin(self._stores(), self._new_http, CONTROL_LOOPS).run()
+        Admin(self._stores(), self._connect, CONTROL_LOOPS).run()
 
 
 class SimulatedServer(_Role):
@@ -73,7 +72,7 @@ class SimulatedServer(_Role):
             planners=SimulatedPlanners(self._world),
             blobs=SimpleNamespace(drop_unused_copies=lambda: None),
             portal=SimpleNamespace(call=on_the_loop),
-            clusters=connect_clusters(self._new_http(stores.settings.cluster_timeout_s), stores.marks),
+            clusters=self._connect(),
         )
         BackgroundTasks(context)
         self._server = SimpleNamespace(context=context, executor=Executor(context))

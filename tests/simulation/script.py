@@ -51,6 +51,62 @@ _PLACES = {
     ("admin", Channel.ZOOKEEPER_READ, "", 6): 1,
 }
 
+_KUBERNETES_CLUSTERS = {
+    "kubernetes": 7,
+    "kubernetes with HA": 4,
+    "kubernetes with HA in ZooKeeper": 2,
+    "kubernetes with pre-warmed upgrades": 2,
+    "kubernetes with a warm pool": 1,
+    "kubernetes with HA and a warm pool": 1,
+}
+OF_KUBERNETES = {
+    "api_server_restart": 2,
+    "failing_changes": 1.5,
+    "stale_watch": 1.5,
+    "deleted_pod": 2,
+    "force_deleted_pod": 1.5,
+    "killed_pod": 1,
+    "out_of_memory": 0.5,
+    "missing_image": 0.5,
+    "no_room": 0.5,
+    "full_quota": 0.5,
+    "failing_runtime": 0.5,
+    "crash_loop": 1,
+    "drained_node": 1,
+    "cut_off_node": 4,
+    "stopped_kubelet": 1.5,
+    "dead_node": 1,
+    "deleted_deployment": 1,
+    "deleted_record": 0.5,
+    "scaled_to_zero_and_back": 0.5,
+    "lost_ha_data": 0.7,
+    "namesake": 0.5,
+}
+# A Server makes the objects itself there, and the Admin takes them away.
+_KUBERNETES_PLACES = {place: weight for place, weight in _PLACES.items() if place[2] != "Submit"} | {
+    ("server", Channel.HTTP_WRITE, "", 6): 8,
+    ("server", Channel.HTTP_WRITE, "POST /deployments", 1): 3,
+    ("admin", Channel.HTTP_WRITE, "", 3): 2,
+    ("admin", Channel.HTTP_READ, "", 40): 2,
+}
+
+
+@dataclass(frozen=True)
+class _Odds:
+    clusters: dict
+    of_the_cluster: dict
+    faults: dict
+    places: dict
+
+
+_ELSEWHERE = _Odds(_CLUSTERS, _OF_THE_CLUSTER, FAULTS, _PLACES)
+_ON_KUBERNETES = _Odds(
+    _KUBERNETES_CLUSTERS,
+    _OF_THE_CLUSTER | OF_KUBERNETES,
+    FAULTS | OF_KUBERNETES | {"late_request": 3},
+    _KUBERNETES_PLACES,
+)
+
 
 @dataclass(frozen=True)
 class Act:
@@ -69,6 +125,7 @@ class Script:
     cluster: str
     roles: list[str]
     jobs: list[list[Act]]
+    """A fixed script can also have a function among them, which is given the world, the user and the faults."""
 
     @property
     def traps(self):
@@ -77,12 +134,13 @@ class Script:
 
 def script_for(seed):
     chance = random.Random(f"script {seed}")
+    odds = _ON_KUBERNETES if seed % 3 == 0 else _ELSEWHERE
 
     def pick(weights):
         return chance.choices(list(weights), list(weights.values()))[0]
 
     def trap():
-        fault, places, side = pick(FAULTS), _PLACES, chance.choice(("before", "after"))
+        fault, places, side = pick(odds.faults), odds.places, chance.choice(("before", "after"))
         if fault == "late_request":
             places, side = {place: 1 for place in places if Channel.HTTP_WRITE in place}, "before"
         role, channel, name, count = pick(places)
@@ -90,8 +148,8 @@ def script_for(seed):
 
     def act():
         traps = [trap() for _ in range(pick({0: 1, 1: 3, 2: 3, 3: 1}))]
-        return Act(pick(_INTENTS), pick(_TIMEOUTS_S), traps, pick(_OF_THE_CLUSTER), chance.random() < 0.1)
+        return Act(pick(_INTENTS), pick(_TIMEOUTS_S), traps, pick(odds.of_the_cluster), chance.random() < 0.1)
 
     roles = [role for role in ("server", "admin") for _ in range(pick({2: 4, 3: 1}))]
     jobs = [[act() for _ in range(pick({1: 4, 2: 5, 3: 1}))] for _ in range(pick({1: 19, 2: 1}))]
-    return Script(pick(_CLUSTERS), roles, jobs)
+    return Script(pick(odds.clusters), roles, jobs)

@@ -23,6 +23,7 @@ from tests.simulation.evidence import evidence, leftovers
 from tests.simulation.faults import Faults
 from tests.simulation.flink import CHECKPOINT_INTERVAL_S
 from tests.simulation.installation import CLUSTER, CLUSTERS, JOBS, fresh_database
+from tests.simulation.kubernetes.faults import KubernetesFaults
 from tests.simulation.scheduler import Scheduler, Stuck
 from tests.simulation.script import script_for
 from tests.simulation.user import User
@@ -58,7 +59,8 @@ class Outcome:
 
 class _Story:
     def __init__(self, world, database, script):
-        self._world, self._database, self._script, self._faults = world, database, script, Faults(world)
+        faults = KubernetesFaults(world) if world.on_kubernetes else Faults(world)
+        self._world, self._database, self._script, self._faults = world, database, script, faults
         self.users = [User(world, self._faults, name) for name in JOBS[: len(script.jobs)]]
 
     def tell(self):
@@ -83,7 +85,10 @@ class _Story:
 
     def _act(self, user):
         for act in self._script.jobs[self.users.index(user)]:
-            user.act(act)
+            if callable(act):
+                act(self._world, user, self._faults)
+            else:
+                user.act(act)
         if not self._faults.fired:
             self._faults.strike("dead_jobmanager")
         if not self._faults.fired:
@@ -129,11 +134,10 @@ class _Story:
 
     def _is_tidy(self):
         world = self._world
-        applications = world.cluster.applications.values() if world.on_yarn else ()
         return not (
             any(
                 not each.ended_at and each is not world.bystander
-                for each in (*applications, *world.site.jobs)
+                for each in (*world.applications(), *world.flink_jobs())
             )
             or leftovers(world)
             or world.ensemble.children(LOCKS)
@@ -175,7 +179,7 @@ def _live(seed, script):
         except Stuck as stuck:
             scheduler.crashes.append((scheduler.outside, stuck))
         records = [
-            Plan(seed, 1, "warm pool" in cluster, world.on_yarn),
+            Plan(seed, 1, "warm pool" in cluster, world.on_yarn, world.on_kubernetes),
             *evidence(world, [user.name for user in story.users]),
         ]
         for process, error in scheduler.crashes:

@@ -15,9 +15,9 @@ def _without_the_gate():
     """An application is let through as soon as it is launched, and not once SQL has recorded it."""
     launch = YarnDriver.launch
 
-    def launch_and_open(driver, kernel, placement, submission):
-        submitted = launch(driver, kernel, placement, submission)
-        driver.open_gate(kernel, placement, submitted.application_id, submission.restore)
+    def launch_and_open(driver, kernel, portal, placement, submission):
+        submitted = launch(driver, kernel, portal, placement, submission)
+        driver.open_gate(kernel, portal, placement, submitted.application_id, submission.restore)
         return submitted
 
     return patch.object(YarnDriver, "launch", launch_and_open)

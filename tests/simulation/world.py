@@ -7,8 +7,9 @@ from sloth.base.enums import ClusterKind
 from tests.chaos.history import Shown
 from tests.simulation.database import SimulatedDatabase, timestamp
 from tests.simulation.effects import Effects
-from tests.simulation.flink import JobManager, Program, Site
+from tests.simulation.flink import STRANGER, JobManager, Program, Site
 from tests.simulation.installation import CLUSTERS, HEARTBEAT_TIMEOUT_S
+from tests.simulation.kubernetes.cluster import Kubernetes
 from tests.simulation.network import Network
 from tests.simulation.roles import SimulatedAdmin, SimulatedServer
 from tests.simulation.scheduler import Stuck
@@ -42,13 +43,21 @@ class World:
         self.database = SimulatedDatabase(database, scheduler, self.effects, self._note_what_is_shown)
         self.site = Site(scheduler, self.network, self.storage, HEARTBEAT_TIMEOUT_S, [])
         self.on_yarn = CLUSTERS[cluster].kind is ClusterKind.YARN
-        self.cluster = ResourceManager(self.site) if self.on_yarn else JobManager(self.site)
-        stranger = Program("stranger", 32 * "f", "hdfs://storage.invalid/stranger")
-        self.bystander = self.cluster.launch(["stranger"]) if self.on_yarn else self.cluster.submit(stranger)
-        """Something on the cluster that Sloth did not start."""
+        self.on_kubernetes = CLUSTERS[cluster].kind is ClusterKind.KUBERNETES
+        self.has_applications = self.on_yarn or self.on_kubernetes
+        self.cluster, self.bystander = self._new_cluster()
+        """`bystander` is something on the cluster that Sloth did not start."""
         self.records, self.processes, self.jobs = [], [], {}
         self._numbers = itertools.count(1)
         self._note_what_is_shown()
+
+    def _new_cluster(self):
+        if self.on_kubernetes:
+            return (cluster := Kubernetes(self.site)), cluster.bystanders
+        if self.on_yarn:
+            return (cluster := ResourceManager(self.site)), cluster.launch([STRANGER])
+        stranger = Program(STRANGER, 32 * "f", "hdfs://storage.invalid/stranger")
+        return (cluster := JobManager(self.site)), cluster.submit(stranger)
 
     def start(self, role):
         kind = SimulatedAdmin if role == "admin" else SimulatedServer
@@ -58,11 +67,20 @@ class World:
         return [each for each in self.processes if each.alive and each.role == role]
 
     def jobmanagers(self):
-        if not self.on_yarn:
+        if not self.has_applications:
             return [self.cluster]
-        return [each.jobmanager for each in self.cluster.applications.values() if each.jobmanager]
+        return [each.jobmanager for each in self.applications() if each.jobmanager]
+
+    def applications(self):
+        return list(self.cluster.applications.values()) if self.has_applications else []
+
+    def flink_jobs(self):
+        """Those that Sloth has started."""
+        return [job for job in self.site.jobs if job.program.name != STRANGER]
 
     def bystander_looks(self):
+        if self.on_kubernetes:
+            return self.bystander.looks()
         return {"ended": bool(self.bystander.ended_at), "was asked to": list(self.bystander.asked)}
 
     def running(self, name):
