@@ -110,9 +110,12 @@ class Api:
         if answer.status != 200 and not _is_absent(answer):
             raise failure(answer, changes=True)
 
-    async def delete(self, resource: str, namespace: str, name: str, uid: str | None = None) -> None:
-        """With all that it owns. It is no error if there is none, or if its `uid` is another."""
-        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid} if uid else {}}
+    async def delete(self, resource: str, namespace: str, name: str, uid: str) -> None:
+        """With all that it owns. It is no error if there is none, or if its `uid` is another.
+
+        A request can arrive late, when the name has passed to another object.
+        """
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
         answer = await self.transport.send("DELETE", path_of(resource, namespace, name), {}, options)
         if answer.status not in (200, 202, 409) and not _is_absent(answer):
             raise failure(answer, changes=True)

@@ -14,7 +14,7 @@ from sloth.drivers.kubernetes.objects import Deployment, Object
 
 async def create(api: Api, manifests: Manifests) -> None:
     """Only the Deployment starts anything, so only its outcome can be unknown."""
-    id = manifests.id
+    id, uid = manifests.id, None
     try:
         try:
             uid = await _replace(api, "configmaps", id.namespace, manifests.record())
@@ -26,8 +26,9 @@ async def create(api: Api, manifests: Manifests) -> None:
     except OutcomeUnknown:
         raise
     except SlothError:
-        with suppress(SlothError):
-            await api.delete("configmaps", id.namespace, id.record)
+        if uid:
+            with suppress(SlothError):
+                await api.delete("configmaps", id.namespace, id.record, uid)
         raise
 
 
@@ -36,7 +37,8 @@ async def _replace(api: Api, resource: str, namespace: str, manifest: Manifest) 
     try:
         return (await api.create(Object, resource, namespace, manifest)).metadata.uid
     except AlreadyExists:
-        await api.delete(resource, namespace, manifest["metadata"]["name"])
+        if earlier := await api.get(Object, resource, namespace, manifest["metadata"]["name"]):
+            await api.delete(resource, namespace, earlier.name, earlier.metadata.uid)
         return (await api.create(Object, resource, namespace, manifest)).metadata.uid
 
 
