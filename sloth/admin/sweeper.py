@@ -154,8 +154,9 @@ class Sweeper:
 
     async def _see_off(self, driver: Driver, row: ApplicationRow, since: float, unread: set[str]) -> None:
         leader, run, owner = self._leader, row.run, row.run or row.warm_cluster
+        user = run.hadoop_user if run else row.warm_cluster.shape.user if row.warm_cluster else None
         app = await driver.application(
-            Handle(run.flink_job_id if run else "", None, row.handle, row.tag), since
+            Handle(run.flink_job_id if run else "", None, row.handle, row.tag, user), since
         )
         # A node that never comes back leaves a doubt for good, which matters only until the run counts as dead.
         if app is None or (

@@ -33,6 +33,8 @@ class Handle:
     application_id: str | None = None
     tag: str | None = None
     """Stored before the launch, so that an application whose id was never heard can still be found."""
+    user: str | None = None
+    """As in its `Placement`."""
 
 
 @dataclass(frozen=True)

@@ -251,19 +251,12 @@ class KubernetesDriver(KubernetesLogs, KubernetesUsage, KubernetesCapacity):
     async def _read(self, handle: Handle) -> Reading | None:
         if handle.application_id:
             return await self._applications.read(self._parse(handle.application_id))
-        row_id = (handle.tag or "").rpartition("-")[2]
-        ids = [ApplicationId.own(each.name, row_id) for each in self._kubernetes.namespaces if row_id]
-
-        async def is_there(id: ApplicationId) -> bool:
-            # Its record alone is no application yet: a Server may be between the two.
-            with suppress(Forbidden):
-                return await self._api.get(Object, "deployments", id.namespace, id.name) is not None
-            return False
-
-        for id, found in zip(ids, await asyncio.gather(*map(is_there, ids)), strict=True):
-            if found:
-                return await self._applications.read(id)
-        return None
+        if not (handle.tag and handle.user):
+            return None
+        id = ApplicationId.own(handle.user, handle.tag.rpartition("-")[2])
+        # Its record alone is no application yet: a Server may be between the two.
+        is_there = await self._api.get(Object, "deployments", id.namespace, id.name)
+        return await self._applications.read(id) if is_there else None
 
     async def application(self, handle: Handle, since: float) -> Application | None:
         reading = await self._read(handle)

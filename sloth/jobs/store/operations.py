@@ -64,6 +64,5 @@ def notice_of(operation: OperationRow) -> Reason | None:
 
 
 def handle_of(run: RunRow) -> Handle:
-    return Handle(
-        run.flink_job_id, run.flink_url, run.application_id, run.application.tag if run.application else None
-    )
+    tag = run.application.tag if run.application else None
+    return Handle(run.flink_job_id, run.flink_url, run.application_id, tag, run.hadoop_user)

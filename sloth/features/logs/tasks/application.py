@@ -85,7 +85,8 @@ class Application:
         """An application that ends before Flink comes up is never recorded as the run's."""
         if self._run.application:
             driver = self._clusters.get(self._run.cluster, self._run.cluster_row.spec)
-            found = await driver.application(Handle(tag=self._run.application.tag), monotonic())
+            handle = Handle(tag=self._run.application.tag, user=self._run.hadoop_user)
+            found = await driver.application(handle, monotonic())
             self._id = found.id if found else ""
         return bool(self._id)
 
