@@ -172,6 +172,7 @@ def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Pol
     application = seen.application
     if run.ending:
         gone = not (seen.job or (application and application.doubt) or _warm_cluster_stands(run, seen))
+        gone = gone and not (seen.manager_silence and run.gone_since is None)
         dead = gone and (seen.processes_gone or _outlived(run, now, policy))
         return replace(_standing(run, dead), jobmanager_gone=gone)
     if seen.manager_silence:
@@ -180,7 +181,8 @@ def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Pol
         return _missing_application(run, seen, now)
     if application.has_ended:
         dead = not run.arrived or (seen.processes_gone and not seen.job)
-        return _ended(*_final_outcome(run, application), dead)
+        ended = _ended(*_final_outcome(run, application), dead)
+        return replace(ended, jobmanager_gone=False) if application.doubt else ended
     if application.trouble and not seen.job:
         return _not_up(run, application.trouble)
     if application.doubt and not seen.job:
