@@ -29,6 +29,7 @@ _STEADY_FOR_S, _CHANGING_FOR_S = 10, 0.5
 """The watch tells of pods alone, and so not of a Deployment that cannot make one."""
 _SLOW_TO_START = timedelta(seconds=5)
 _LOG_ASKED_EVERY_S = 2
+_MAY_RUN_AGAIN = "Kubernetes may start its JobManager again until Sloth has removed the application."
 _LAST_ERROR = re.compile(r".*^[-\d]{10} [\d:,]+ ERROR +\S+ +(?:\[\S*\] )?- ", re.DOTALL | re.MULTILINE)
 _LOG_LINE = re.compile(r"^[-\d]{10} [\d:,]+ [A-Z]+ ", re.MULTILINE)
 
@@ -106,8 +107,10 @@ class Applications:
             )
             ended = replace(application, phase=Phase.ENDED, exit=Exit.CRASHED, trouble=cause)
             return Reading(parts, replace(ended, doubt="Its Deployment is still there."))
-        if parts.is_over and not (doubt := await self._doubt(parts)):
-            return await self._ended(parts, application)
+        doubt = await self._doubt(parts) if parts.is_over else None
+        if parts.is_over and (parts.is_crash_looping or not doubt):
+            doubt = doubt or (_MAY_RUN_AGAIN if parts.may_run_again else None)
+            return await self._ended(parts, replace(application, doubt=doubt))
         lost = lifecycle.lost_lately(parts, now())
         workers = [(at, pod) for at, pod in lost if not pod.is_jobmanager]
         # Flink also deletes a TaskManager that it no longer needs.
@@ -122,7 +125,7 @@ class Applications:
             jobmanager_url=self._connection.url_of(running) if running else None,
             trouble=obstacle or next(map(causes.loss, harmed), None),
             lost=causes.loss(workers[0][1]) if workers else None,
-            doubt=doubt if parts.is_over else None,
+            doubt=doubt,
         )
         return Reading(
             parts, application, killed_at=next((at for at, p in workers if causes.was_killed(p)), None)
@@ -155,6 +158,7 @@ class Applications:
         # Only a watch that has seen the application can have seen a TaskManager vanish.
         gone = parts.never_ran or (
             watched is not None
+            and not application.doubt
             and not parts.has_working_taskmanagers
             and not await self._unproven(parts.missing(jobmanagers=False))
         )

@@ -90,6 +90,11 @@ class Parts:
             last = (p for p in self.pods if p.is_jobmanager and self._has_used_up_its_attempts(p))
         return next(last, None)
 
+    @property
+    def is_crash_looping(self) -> bool:
+        """Its kubelet would go on for ever, so this is an end though the pod is not off."""
+        return not (self._has_one_life or self.is_deleted) and self.crashed is not None
+
     def _has_used_up_its_attempts(self, pod: Pod) -> bool:
         """A kubelet backs off only from a container that has died within ten minutes, more than once."""
         attempts, waiting = self._noted(ATTEMPTS), pod.flink.state.waiting
@@ -103,6 +108,15 @@ class Parts:
         return bool(self.is_deleted or self._noted(ENDED) or self.crashed or is_lost)
 
     @property
+    def may_run_again(self) -> bool:
+        """Though it is over. A Deployment can be scaled up, and a kubelet starts another container."""
+        is_there = self.record or (self.deployment and not self.deployment.is_being_deleted)
+        if is_there and not (self._noted(ENDED) or (self._has_one_life and self.claim)):
+            return True
+        # A container that failed to start has not used up its pod's one life.
+        return not self.never_ran and any(self._matters(pod) and not pod.is_off for pod in self.pods)
+
+    @property
     def is_about_to_start_over(self) -> bool:
         """An adopted application has no gate, so its next JobManager would run the job from its first snapshot."""
         lives = (pod.life for pod in self.pods if pod.is_jobmanager and pod.flink.state.running)
@@ -110,7 +124,7 @@ class Parts:
 
     def missing(self, jobmanagers: bool) -> dict[str, str]:
         """The node of each pod that is no longer listed, and was not seen to end."""
-        gone = [each.pod for each in self.departed if each.pod.node and not self._is_dead(each.pod)]
+        gone = [each.pod for each in self.departed if each.pod.node and not each.pod.is_off]
         if not jobmanagers:
             return {pod.name: pod.node for pod in gone if not pod.is_jobmanager}
         found = {pod.name: pod.node for pod in gone if self._matters(pod)}
