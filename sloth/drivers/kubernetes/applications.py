@@ -155,9 +155,10 @@ class Applications:
 
     async def _ended(self, parts: Parts, application: Application) -> Reading:
         watched = self._connection.watch(parts.id.namespace).applications.get(parts.id.name)
-        # Only a watch that has seen the application can have seen a TaskManager vanish.
+        # A TaskManager may have vanished before the watch began, with no JobManager left to tell it to stop.
         gone = parts.never_ran or (
             watched is not None
+            and parts.was_witnessed(watched.witnessed)
             and not application.doubt
             and not parts.has_working_taskmanagers
             and not await self._unproven(parts.missing(jobmanagers=False))

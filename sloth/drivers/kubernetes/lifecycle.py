@@ -5,6 +5,7 @@ JobManager writes itself into the record before it starts Flink (java/Kubernetes
 only one may ever do so: a second would know nothing of the job, and the first may still run it.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -17,6 +18,7 @@ from sloth.jobs.logic.observation import Exit
 
 # The record's keys.
 ATTEMPTS, JOBMANAGER, GATE, ENDED = "attempts", "jobmanager", "gate", "ended"
+FIRST = "first"
 BY_SLOTH, BY_ITSELF = "terminated", "failed"
 _LATELY = timedelta(seconds=45)
 _FLINK_FAILED = 1443 % 256
@@ -131,6 +133,11 @@ class Parts:
         if self.claim and all(pod.name != self.claim[0] for pod in self.known_pods):
             found[self.claim[0]] = self.claim[1]
         return found
+
+    def was_witnessed(self, jobmanagers: Collection[str]) -> bool:
+        """Whether the first one that started Flink is among these. Without a record, any will do."""
+        first = self._noted(FIRST).partition(" ")[0]
+        return first in jobmanagers if first else bool(jobmanagers)
 
     @property
     def has_no_trace(self) -> bool:

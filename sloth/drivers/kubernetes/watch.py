@@ -48,6 +48,8 @@ class Pods:
 
     live: dict[str, Pod] = field(default_factory=dict)
     departed: OrderedDict[str, Departed] = field(default_factory=OrderedDict)
+    witnessed: set[str] = field(default_factory=set)
+    """The JobManagers that were seen before any death, with no gap in the watch since."""
     changes: int = 0
 
 
@@ -106,6 +108,7 @@ class PodWatch:
         listing = await self._api.listing(Pod, "pods", self.namespace, labelSelector=labels)
         listed = {pod.metadata.uid: pod for pod in listing.items or ()}
         for pods in list(self.applications.values()):
+            pods.witnessed.clear()
             for pod in [each for each in pods.live.values() if each.metadata.uid not in listed]:
                 self._note(pod, is_gone=True)
         for pod in listed.values():
@@ -134,6 +137,8 @@ class PodWatch:
         else:
             pods.live[pod.name] = pod
             pods.departed.pop(pod.name, None)
+            if pod.is_jobmanager and not pod.death:
+                pods.witnessed.add(pod.name)
         self._empty.pop(pod.application, None)
         if not pods.live:
             self._empty[pod.application] = None
