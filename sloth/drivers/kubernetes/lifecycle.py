@@ -18,7 +18,7 @@ from sloth.jobs.logic.observation import Exit
 
 # The record's keys.
 ATTEMPTS, JOBMANAGER, GATE, ENDED = "attempts", "jobmanager", "gate", "ended"
-FIRST = "first"
+FIRST, EARLIER = "first", "earlier"
 BY_SLOTH, BY_ITSELF = "terminated", "failed"
 _LATELY = timedelta(seconds=45)
 _FLINK_FAILED = 1443 % 256
@@ -130,9 +130,9 @@ class Parts:
         if not jobmanagers:
             return {pod.name: pod.node for pod in gone if not pod.is_jobmanager}
         found = {pod.name: pod.node for pod in gone if self._matters(pod)}
-        if self.claim and all(pod.name != self.claim[0] for pod in self.known_pods):
-            found[self.claim[0]] = self.claim[1]
-        return found
+        known = {pod.name for pod in self.known_pods}
+        claims = map(str.split, [*self._noted(EARLIER).splitlines(), self._noted(JOBMANAGER)])
+        return found | {words[0]: words[1] for words in claims if len(words) > 1 and words[0] not in known}
 
     def was_witnessed(self, jobmanagers: Collection[str]) -> bool:
         """Whether the first one that started Flink is among these. Without a record, any will do."""

@@ -27,10 +27,13 @@ public final class KubernetesRecord implements AutoCloseable {
             " ", System.getenv("SLOTH_POD"), System.getenv("SLOTH_NODE"), UUID.randomUUID().toString());
     private final FlinkKubeClient client;
     private final String name;
+    /** A JobManager that Kubernetes has lost may then still lead. With ConfigMaps, it loses its login. */
+    private final boolean electsInZooKeeper;
 
     public KubernetesRecord() {
         Configuration options = GlobalConfiguration.loadConfiguration();
         name = "flink-config-" + options.getString("kubernetes.cluster-id", "");
+        electsInZooKeeper = options.getString("high-availability.type", "").equalsIgnoreCase("zookeeper");
         client = FlinkKubeClientFactory.getInstance().fromConfiguration(options, "sloth");
     }
 
@@ -40,6 +43,9 @@ public final class KubernetesRecord implements AutoCloseable {
             String holder = data.getOrDefault("jobmanager", self);
             if (data.containsKey("ended") || (!holder.equals(self) && "1".equals(data.get("attempts")))) {
                 return false;
+            }
+            if (electsInZooKeeper && !holder.startsWith(System.getenv("SLOTH_POD") + " ")) {
+                data.merge("earlier", holder, (before, last) -> before + "\n" + last);
             }
             data.putIfAbsent("first", self);
             data.put("jobmanager", self);

@@ -43,7 +43,7 @@ class JobManager:
         self.container, self.application = container, application
         self._options = json.loads(container.files["config.yaml"])
         self._ha = self._options.get("high-availability.type")
-        self._record = Record(cluster.store, container)
+        self._record = Record(cluster.store, container, self._ha == "zookeeper")
         self.listens, self.flink, self.died_at = False, None, None
         self._has_run_main, self._pods_made = False, 0
         # A JVM takes longer to start than a kubelet does to report it.

@@ -6,8 +6,9 @@ class Unavailable(Exception):
 
 
 class Record:
-    def __init__(self, store, container):
+    def __init__(self, store, container, elects_in_zookeeper):
         self._store, self._container, pod = store, container, container.pod
+        self._elects_in_zookeeper = elects_in_zookeeper
         self._key = "configmaps", pod.namespace, f"flink-config-{pod.labels['app']}"
         self._self = f"{pod.name} {pod.node} {container.starts}"
 
@@ -23,6 +24,9 @@ class Record:
         data = self._read()
         if "ended" in data or ("jobmanager" in data and data["attempts"] == "1"):
             return False
+        holder = data.get("jobmanager", self._self)
+        if self._elects_in_zookeeper and not holder.startswith(f"{self._container.pod.name} "):
+            self._write(earlier="\n".join(filter(None, [data.get("earlier"), holder])))
         self._write(first=data.get("first", self._self), jobmanager=self._self)
         return True
 
