@@ -78,15 +78,20 @@ class Applications:
             self._api.get(WithData, "configmaps", id.namespace, id.record),
             self._api.get(Deployment, "deployments", id.namespace, id.name),
         )
-        if id.uid and deployment and not deployment.metadata.uid.startswith(id.uid):
-            return Parts(id)  # Someone has used its name again, and these pods are theirs.
+        watches = self._connection.watch(id.namespace).applications
+        before = set(watches[id.name].live) if id.name in watches else set()
         # After the record, so that a JobManager which that names is listed unless it is gone.
         pods = await self._api.find(Pod, "pods", id.namespace, labelSelector=selector(id.labels))
         departed = []
-        if watched := self._connection.watch(id.namespace).applications.get(id.name):
+        if watched := watches.get(id.name):
             listed = {pod.name for pod in pods}
-            departed = [*watched.departed.values(), *(Departed(pod, now()) for pod in watched.live.values())]
-            departed = [each for each in departed if each.pod.name not in listed]
+            # One that the watch has only just heard of is newer than the list.
+            unlisted = (Departed(pod, now()) for pod in watched.live.values() if pod.name in before)
+            departed = [
+                each for each in (*watched.departed.values(), *unlisted) if each.pod.name not in listed
+            ]
+        if id.uid and deployment and not deployment.metadata.uid.startswith(id.uid):
+            return Parts(id)  # Someone has used its name again, and these pods are theirs.
         return Parts(id, None if id.uid else record, deployment, pods, departed)
 
     async def _judge(self, parts: Parts) -> Reading:
