@@ -91,7 +91,9 @@ class Applications:
                 each for each in (*watched.departed.values(), *unlisted) if each.pod.name not in listed
             ]
         if id.uid and deployment and not deployment.metadata.uid.startswith(id.uid):
-            return Parts(id)  # Someone has used its name again, and these pods are theirs.
+            # Someone has used its name again. Its own pods may still be at work, and the newer ones are theirs.
+            own = [each for each in departed if each.pod.is_older_than(deployment)]
+            return Parts(id, pods=[pod for pod in pods if pod.is_older_than(deployment)], departed=own)
         return Parts(id, None if id.uid else record, deployment, pods, departed)
 
     async def _judge(self, parts: Parts) -> Reading:

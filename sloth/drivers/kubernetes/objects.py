@@ -42,6 +42,10 @@ class Object(Part):
     def is_being_deleted(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
+    def is_older_than(self, other: "Object") -> bool:
+        own, others = self.metadata.creation_timestamp, other.metadata.creation_timestamp
+        return bool(own and others and own < others)
+
 
 class WithData(Object):
     """A ConfigMap, or a Secret with its values in Base64."""
