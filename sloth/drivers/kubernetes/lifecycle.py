@@ -185,11 +185,12 @@ def lost_lately(parts: Parts, now: datetime) -> list[tuple[datetime, Pod]]:
     found = []
     for pod in parts.known_pods:
         died_at = pod.death and pod.death.finished_at
-        at = (
-            (died_at if causes.died_unasked(pod) else None)
-            or departed.get(pod.name)
-            or causes.deleted_at(pod)
-        )
+        deleted_at = causes.deleted_at(pod)
+        if died_at and causes.died_unasked(pod):
+            # One that is killed at the end of its grace period was lost to its job when it was deleted.
+            at: datetime | None = min(died_at, deleted_at or died_at)
+        else:
+            at = departed.get(pod.name) or deleted_at
         # Past its grace period a pod that is still listed is on a silent node, and may be at work.
         is_stuck = (until := pod.metadata.deletion_timestamp) and until < now and not pod.is_off
         if at and now - at < _LATELY and not is_stuck:
