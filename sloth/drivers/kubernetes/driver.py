@@ -231,7 +231,7 @@ class KubernetesDriver(KubernetesLogs, KubernetesUsage, KubernetesCapacity):
         lost = await self.tunnel.recent_losses(_NEWS_AWAITED_S)
         if all(watch.silence for watch in watches):
             raise TryAgain(Code.CLUSTER_UNREACHABLE, watches[0].silence or "")
-        return {str(self._adopted.get(id, id)) for id in lost}
+        return [str(self._adopted.get(id, id)) for id in lost]
 
     async def moved_applications(self, expected: Mapping[str, str], max_age_s: float) -> Collection[str]:
         def has_moved(id: ApplicationId, url: str) -> bool:
