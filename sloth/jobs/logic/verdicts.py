@@ -171,8 +171,7 @@ def _missing_from_session(run: RunFacts, now: datetime, policy: Policy) -> Verdi
 def _of_application(run: RunFacts, seen: Observation, now: datetime, policy: Policy) -> Verdict:
     application = seen.application
     if run.ending:
-        gone = not (seen.job or (application and application.doubt) or _warm_cluster_stands(run, seen))
-        gone = gone and not (seen.manager_silence and run.gone_since is None)
+        gone = not (seen.job or _jobmanager_may_work(run, seen) or _warm_cluster_stands(run, seen))
         dead = gone and (seen.processes_gone or _outlived(run, now, policy))
         return replace(_standing(run, dead), jobmanager_gone=gone)
     if seen.manager_silence:
@@ -212,6 +211,14 @@ def _not_taken_up(run: RunFacts, now: datetime, policy: Policy) -> Verdict:
         return _ended(Ending.LOST, Reason(Code.JOB_MISSING, detail), dead=False)
     reason = Reason(Code.JOB_MISSING, "The JobManager does not list the job.")
     return Verdict(JobState.UNREACHABLE, reason, jobmanager_gone=True)
+
+
+def _jobmanager_may_work(run: RunFacts, seen: Observation) -> bool:
+    """For a run that has ended. An application can come back to life before Sloth has had it terminated."""
+    if not (application := seen.application):
+        return seen.manager_silence is not None and run.gone_since is None
+    answers = application.jobmanager_url and not seen.flink_silence
+    return bool(application.doubt or not (application.has_ended or answers))
 
 
 def _warm_cluster_stands(run: RunFacts, seen: Observation) -> bool:
