@@ -94,14 +94,16 @@ _KUBERNETES_PLACES = {place: weight for place, weight in _PLACES.items() if plac
 @dataclass(frozen=True)
 class _Odds:
     clusters: dict
+    intents: dict
     of_the_cluster: dict
     faults: dict
     places: dict
 
 
-_ELSEWHERE = _Odds(_CLUSTERS, _OF_THE_CLUSTER, FAULTS, _PLACES)
+_ELSEWHERE = _Odds(_CLUSTERS, _INTENTS, _OF_THE_CLUSTER, FAULTS, _PLACES)
 _ON_KUBERNETES = _Odds(
     _KUBERNETES_CLUSTERS,
+    _INTENTS | {"wait": 8, "force": 2},
     _OF_THE_CLUSTER | OF_KUBERNETES,
     FAULTS | OF_KUBERNETES | {"late_request": 3},
     _KUBERNETES_PLACES,
@@ -148,7 +150,9 @@ def script_for(seed):
 
     def act():
         traps = [trap() for _ in range(pick({0: 1, 1: 3, 2: 3, 3: 1}))]
-        return Act(pick(_INTENTS), pick(_TIMEOUTS_S), traps, pick(odds.of_the_cluster), chance.random() < 0.1)
+        return Act(
+            pick(odds.intents), pick(_TIMEOUTS_S), traps, pick(odds.of_the_cluster), chance.random() < 0.1
+        )
 
     roles = [role for role in ("server", "admin") for _ in range(pick({2: 4, 3: 1}))]
     jobs = [[act() for _ in range(pick({1: 4, 2: 5, 3: 1}))] for _ in range(pick({1: 19, 2: 1}))]

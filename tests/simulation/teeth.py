@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from unittest.mock import patch
 
+from sloth.drivers.kubernetes.nodes import NodeProofs
 from sloth.drivers.yarn.driver import YarnDriver
 from sloth.jobs.election import Term
 from sloth.jobs.logic import restore_points, verdicts
 from tests.simulation.effects import Channel
+from tests.simulation.kubernetes.record import Record
 from tests.simulation.script import Script
 
 
@@ -38,6 +40,23 @@ def _with_the_oldest_snapshot():
     return patch.object(restore_points, "max", min, create=True)
 
 
+def _without_the_claim():
+    """Every JobManager that Kubernetes makes starts Flink. The real one is Java, so this changes its likeness."""
+    return patch.object(Record, "claim", lambda _: True)
+
+
+def _without_the_single_passage():
+    """A JobManager whose HA has lost the job starts it from the gate's snapshot again."""
+    return patch.object(Record, "pass_first", lambda _: True)
+
+
+def _with_a_vanished_pod_as_proof():
+    async def has_ended(*_):
+        return True
+
+    return patch.object(NodeProofs, "has_ended", has_ended)
+
+
 def _has_trap(script, *wanted):
     return any((trap.fault, trap.role, trap.channel, trap.name, trap.side) == wanted for trap in script.traps)
 
@@ -46,6 +65,14 @@ def _loses_a_jobmanager(script):
     return script.cluster == "session" and any(
         act.intent == "wait" and act.cluster_fault == "dead_jobmanager" for act in script.jobs[0][1:]
     )
+
+
+def _meets(fault, cluster):
+    def is_worth_trying(script):
+        awaited = [act.cluster_fault for act in script.jobs[0][1:] if act.intent == "wait"]
+        return script.cluster == cluster and fault in (*awaited, *(trap.fault for trap in script.traps))
+
+    return is_worth_trying
 
 
 @dataclass(frozen=True)
@@ -62,7 +89,7 @@ TEETH = {
         _without_the_gate,
         "g1_never_two_runs",
         lambda script: (
-            script.cluster != "session"
+            script.cluster.startswith("yarn")
             and _has_trap(script, "long_freeze", "server", Channel.KERNEL, "Submit", "before")
         ),
     ),
@@ -75,4 +102,13 @@ TEETH = {
         _without_proof_of_death, "g6_nothing_left_nothing_touched", _loses_a_jobmanager
     ),
     "the newest-snapshot rule": Tooth(_with_the_oldest_snapshot, "g3_no_gap_no_repeat", _loses_a_jobmanager),
+    "the JobManager's claim": Tooth(
+        _without_the_claim, "g1_never_two_runs", _meets("cut_off_node", "kubernetes")
+    ),
+    "the single passage through the gate": Tooth(
+        _without_the_single_passage, "g3_no_gap_no_repeat", _meets("lost_ha_data", "kubernetes with HA")
+    ),
+    "the proof for a vanished pod": Tooth(
+        _with_a_vanished_pod_as_proof, "g1_never_two_runs", _meets("cut_off_node", "kubernetes")
+    ),
 }

@@ -11,7 +11,7 @@ import pytest
 from tests.chaos.history import Fault, Operation
 from tests.simulation.effects import Channel
 from tests.simulation.runner import failures, simulate_all, summary, together
-from tests.simulation.script import FAULTS, script_for
+from tests.simulation.script import FAULTS, OF_KUBERNETES, script_for
 from tests.simulation.story import simulate
 from tests.simulation.teeth import TEETH
 
@@ -30,7 +30,8 @@ def test_the_guarantees_hold_in_two_thousand_histories():
     print(summary(outcomes))
     assert not (found := failures(outcomes)), "\n".join(found)
     faults = together(outcomes)[Fault]
-    assert {(fault.kind, fault.on_yarn) for fault in faults} == {
+    assert {fault.kind for fault in faults if fault.on_kubernetes} == {*FAULTS, *OF_KUBERNETES}
+    assert {(fault.kind, fault.on_yarn) for fault in faults if not fault.on_kubernetes} == {
         (kind, on_yarn) for kind in FAULTS for on_yarn in (False, True)
     }
     crashes = {tuple(fault.point.split()[:2]) for fault in faults if fault.kind == "crash"}

@@ -52,6 +52,12 @@ class Application:
             return True
         return self.leader is process and since_s < _RENEW_DEADLINE_S
 
+    def drop_the_old_leaders_tasks(self):
+        """As its TaskManagers do when they hear of a new one."""
+        for job in self._cluster.site.jobs:
+            if job.application == self.id:
+                job.halt()
+
     def keep_config_map(self, part):
         """They have no owner, so that they outlive the Deployment."""
         labels = self.labels | {"configmap-type": "high-availability"}

@@ -19,10 +19,8 @@ class JobInPods(Job):
         return super()._deploy() if self.taskmanager else self._soon(self._deploy, _SLOT_POLL_S, _SLOT_POLL_S)
 
     def carry_on_from(self, earlier):
-        """Its TaskManager hears of the new leader, and drops the old one's tasks."""
         self._restore, self._sequence = earlier._restore, earlier._sequence
         self._checkpoints = list(earlier._checkpoints)
-        earlier.halt()
 
     def stall(self):
         """Its TaskManager has died, which its JobManager does not know yet."""

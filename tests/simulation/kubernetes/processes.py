@@ -100,6 +100,8 @@ class JobManager:
             return False
         if not self.flink:
             self.flink, self._has_run_main = Dispatcher(self._cluster.site, self), False
+            if self._ha:
+                application.drop_the_old_leaders_tasks()
             if self._ha == "kubernetes":
                 application.keep_config_map("cluster")
             if self._ha and (kept := application.kept_job) and not kept.is_over:
