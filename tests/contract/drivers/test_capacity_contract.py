@@ -1,7 +1,6 @@
 """What `Capacity` promises, asked of every driver on its real cluster and on one that does not answer."""
 
 import asyncio
-import socket
 
 import pytest
 
@@ -10,6 +9,7 @@ from sloth.base.ids import Marks
 from sloth.drivers.registry import connect_clusters
 from sloth.features.sizing.logic.room import free_room
 from sloth.jobs.spec.cluster import ClusterSpec
+from tests.contract.drivers.sites import silent_cluster
 
 
 def room_and_sample(spec):
@@ -39,15 +39,19 @@ def test_a_sample_has_what_the_traits_promise_and_says_whether_a_run_would_fit(s
     assert bool(sample.namenode_url) == ("hdfs_files" in sample.figures) == bool(spec.hadoop)
 
 
-@pytest.mark.parametrize(("kind", "who"), [("session", "JobManager"), ("yarn", "ResourceManager")])
-def test_a_silent_cluster_has_no_figures_and_each_silence_is_named(kind, who):
-    with socket.socket() as bound:  # It does not listen, so its port refuses.
-        bound.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{bound.getsockname()[1]}"
-        address = {"resource_managers": [url]} if kind == "yarn" else {"url": url}
-        spec = ClusterSpec(kind=kind, hadoop={"conf_dir": "/nowhere"}, namenodes=[url], **address)
+@pytest.mark.parametrize(
+    ("kind", "who"),
+    [
+        ("session", "The JobManager at"),
+        ("yarn", "The ResourceManager at"),
+        ("kubernetes", "Kubernetes' API server"),
+    ],
+)
+def test_a_silent_cluster_has_no_figures_and_each_silence_is_named(kind, who, tmp_path):
+    with silent_cluster(kind, tmp_path) as (spec, _):
         room, sample = room_and_sample(spec)
 
     assert room.figures == sample.figures == {}
     assert free_room(room, spec.traits.dedicated, "default") is None
-    assert [problem.partition(" at ")[0] for problem in sample.problems] == [f"The {who}", "The NameNode"]
+    of_the_cluster, of_storage = sample.problems
+    assert of_the_cluster.startswith(who) and of_storage.startswith("The NameNode at")

@@ -1,9 +1,12 @@
-"""What `Driver` promises, asked of every driver: on the real cluster, and on the one that the simulation uses."""
+"""What `Driver` promises, asked of every driver: on the real cluster, and on the one that the simulation uses.
+
+The real Kubernetes is in a network of its own, so tests/e2e/kubernetes/test_contract.py runs these there.
+"""
 
 import asyncio
-import socket
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -11,17 +14,19 @@ from sloth.base.clock import monotonic, now
 from sloth.base.enums import ClusterKind
 from sloth.base.errors import SlothError, TryAgain
 from sloth.base.http import Http
-from sloth.base.ids import Marks, RunPaths, new_id
+from sloth.base.ids import Marks, new_id
+from sloth.drivers.kubernetes.names import ApplicationId, selector
+from sloth.drivers.kubernetes.objects import Object
 from sloth.drivers.registry import connect_clusters
 from sloth.flink.job_status import FlinkState
-from sloth.jobs.driver import Handle, Placement
+from sloth.jobs.driver import Handle
 from sloth.jobs.logic.observation import Exit, Phase
 from sloth.jobs.spec.cluster import ClusterSpec
 from sloth.jobs.spec.job import Resources
 from sloth.jobs.spec.options import fixed_options
 from sloth.kernel_client.messages import Prepare, SqlProgram, Submit
 from sloth.toolchain import DEFAULT_FLINK
-from tests.contract.drivers.sites import real_site, simulated_site
+from tests.contract.drivers.sites import real_site, silent_cluster, simulated_site
 
 ENDLESS = """CREATE TABLE numbers (n INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1');
 CREATE TABLE nowhere (n INT) WITH ('connector' = 'blackhole');
@@ -32,7 +37,7 @@ MARKS = {ClusterKind.SESSION: pytest.mark.services, ClusterKind.YARN: pytest.mar
 
 @pytest.fixture(
     params=[
-        *(pytest.param((kind, True), id=f"real {kind}", marks=MARKS[kind]) for kind in ClusterKind),
+        *(pytest.param((kind, True), id=f"real {kind}", marks=mark) for kind, mark in MARKS.items()),
         *(pytest.param((kind, False), id=f"simulated {kind}") for kind in ClusterKind),
     ]
 )
@@ -76,7 +81,7 @@ def observed(site, handle, condition, what):
 def waits_at_its_gate(site, handle):
     seen = observed(site, handle, lambda seen: seen.flink_url, "its JobManager")
     assert (seen.application.phase, seen.job, seen.processes_gone) == (Phase.UP, None, False)
-    by_tag = site.ask(site.driver.application, Handle(tag=handle.tag), monotonic())
+    by_tag = site.ask(site.driver.application, Handle(tag=handle.tag, user=handle.user), monotonic())
     assert by_tag.id == handle.application_id
 
 
@@ -95,26 +100,44 @@ def runs(site, handle):
         assert handle.application_id not in site.ask(driver.ended_applications)
 
 
+def takes_a_savepoint(site, handle, placement):
+    """By whatever way the driver reaches a JobManager."""
+    jobmanager, trigger_id = site.ask(site.driver.jobmanager, handle), new_id(now())
+    site.ask(jobmanager.savepoint, handle.flink_job_id, trigger_id, placement.paths.outside_savepoints)
+    result = partial(site.ask, jobmanager.savepoint_result, handle.flink_job_id, trigger_id)
+    assert "/savepoints/flink/savepoint-" in site.until(lambda: result().location, "the savepoint")
+
+
+def objects_of(site, application_id):
+    """All that Kubernetes has of it. The other kinds keep nothing that `tidy` could remove."""
+    if not site.administrator:
+        return []
+    id = ApplicationId.parse(application_id)
+    find = partial(site.administrator.find, labelSelector=selector(id.labels))
+    resources = "configmaps", "secrets", "deployments", "pods"
+    return [each for resource in resources for each in site.ask(find, Object, resource, id.namespace)]
+
+
 def is_proven_dead(site, handle):
     if handle.application_id:
+        site.until(lambda: handle.application_id in site.ask(site.driver.ended_applications), "its end")
         seen = observed(site, handle, lambda seen: seen.processes_gone, "its processes to go")
         assert (seen.application.phase, seen.application.exit, seen.job) == (Phase.ENDED, Exit.KILLED, None)
-        site.until(lambda: handle.application_id in site.ask(site.driver.ended_applications), "its end")
+        assert not seen.application.doubt
     else:
         observed(site, handle, lambda seen: seen.job.state is FlinkState.CANCELED, "its end")
     assert not marked(site)
 
 
-def test_a_run_is_absent_then_launched_observed_listed_and_terminated(site):
+def test_a_run_is_absent_then_launched_observed_listed_terminated_and_tidied(site):
     def life():
-        run_id, job_id = new_id(now()), site.marks.new_flink_job_id()
-        placement = Placement(RunPaths(site.spec.state_dir, job_id, run_id), user=None)
-        tag = site.marks.application_tag(run_id) if site.spec.traits.dedicated else None
-        seen = site.ask(site.driver.observe, Handle(job_id, tag=tag), monotonic())
+        placement = site.placement(job_id := site.marks.new_flink_job_id())
+        tag = site.marks.application_tag(placement.paths.run_id) if site.spec.traits.dedicated else None
+        seen = site.ask(site.driver.observe, Handle(job_id, tag=tag, user=site.user), monotonic())
         assert (seen.application, seen.job, seen.manager_silence, seen.flink_silence) == (None,) * 4
 
         launched = launch(site, placement, job_id)
-        handle = Handle(job_id, launched.flink_url, launched.application_id, tag)
+        handle = Handle(job_id, launched.flink_url, launched.application_id, tag, site.user)
         try:
             assert bool(handle.application_id) == site.spec.traits.dedicated
             if handle.application_id:
@@ -122,31 +145,38 @@ def test_a_run_is_absent_then_launched_observed_listed_and_terminated(site):
                 for _ in range(2):
                     site.driver.open_gate(site.kernel, site.portal, placement, handle.application_id, None)
             runs(site, handle)
+            if site.driver.tunnel:
+                takes_a_savepoint(site, handle, placement)
         finally:
             with suppress(SlothError):
                 site.ask(site.driver.terminate, handle.application_id or job_id)
         is_proven_dead(site, handle)
+        if handle.application_id:
+            for _ in range(2):
+                site.ask(site.driver.tidy, placement, handle.application_id)
+            site.until(lambda: not objects_of(site, handle.application_id), "its objects to go")
 
     site.run(life)
 
 
 @pytest.mark.parametrize("kind", ClusterKind)
-def test_a_cluster_that_does_not_answer_is_silent_and_never_empty(kind):
-    async def ask(url):
-        addresses = {"resource_managers": [url]} if kind is ClusterKind.YARN else {"url": url}
-        spec = ClusterSpec(kind=kind, hadoop={"conf_dir": "/nowhere"}, **addresses)
+def test_a_cluster_that_does_not_answer_is_silent_and_never_empty(kind, tmp_path):
+    async def ask(spec, url):
         driver = connect_clusters(http := Http(30), Marks("contract")).get("silent", spec)
-        handle = Handle(32 * "0", url, "application_1_0001" if spec.traits.dedicated else None)
+        handle = {
+            ClusterKind.SESSION: Handle(32 * "0", url),
+            ClusterKind.YARN: Handle(32 * "0", url, "application_1_0001"),
+            ClusterKind.KUBERNETES: Handle(32 * "0", "kubernetes://silent/flink/orders-1", "flink/orders"),
+        }[kind]
         try:
             with pytest.raises(TryAgain):
                 await driver.list_live()
-            return spec, await driver.observe(handle, monotonic()), await driver.probe(handle, monotonic())
+            return await driver.observe(handle, monotonic()), await driver.probe(handle, monotonic())
         finally:
             await http.close()
 
-    with socket.socket() as bound:  # It does not listen, so its port refuses and nobody else can take it.
-        bound.bind(("127.0.0.1", 0))
-        spec, seen, probed = asyncio.run(ask(f"http://127.0.0.1:{bound.getsockname()[1]}"))
+    with silent_cluster(kind, tmp_path) as (spec, url):
+        seen, probed = asyncio.run(ask(spec, url))
 
     assert seen.flink_silence and probed.flink_silence and not seen.processes_gone
     assert bool(seen.manager_silence) == spec.traits.dedicated

@@ -59,6 +59,7 @@ class Kubernetes:
         self.machines |= {name: Machine(self, name) for name in (*_WORKERS, _SPARED)}
         self.workers = [self.machines[name] for name in _WORKERS]
         self.store.patch(self.store.get("nodes", None, _SPARED), {"spec": {"unschedulable": True}})
+        self.store.compact()
         self.bystanders = Bystanders(self)
         self.bystanders.add(NAMESPACE, "stranger")
         self.bystanders.add(NAMESPACE, f"sloth-{32 * 'e'}", {"sloth-installation": "0ddba115"})
@@ -90,7 +91,7 @@ class Kubernetes:
 
     def process_in(self, container):
         pod = container.pod
-        if "component" not in pod.labels:
+        if "config.yaml" not in container.files:
             return processes.Idle()
         application = self.application_of(pod)
         if pod.labels["component"] == "taskmanager":
