@@ -20,7 +20,7 @@ from sloth.features.logs.service.interface import Overtaken
 from sloth.features.logs.tables import LogContainerRow
 from sloth.features.logs.tasks.console_writer import ConsoleWriter, position_in
 from sloth.features.logs.tasks.rotation import follow_through_rotation
-from sloth.features.logs.tasks.writer import GIVE_UP_S, LINGER_S, add_containers, allowances
+from sloth.features.logs.tasks.writer import GIVE_UP_S, add_containers, allowances
 from sloth.jobs.driver import Handle
 from sloth.jobs.logic.runs import ApplicationState
 from sloth.jobs.rounds import Site
@@ -28,7 +28,7 @@ from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.run_tables import LogRunRow
 
 _AT_ONCE = 16
-_ADMINS_TURN_S = 3 * LINGER_S
+_ADMINS_TURN_S = 60
 """How long the Admin may take to store the last lines of a container that is gone."""
 
 
