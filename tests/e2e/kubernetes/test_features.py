@@ -229,7 +229,8 @@ def test_a_job_is_measured_billed_and_resized_within_its_quotas(scene, site, sta
         assert namespace.figures["memory_allocated_bytes"] == 1792 * 2**20
         assert ([node.state for node in cluster.nodes], cluster.problems) == (["RUNNING"], [])
         assert "memory_allocated_bytes" not in cluster.figures
-        assert client.get_cluster_metric_history("reporting", queue=site.namespace).series
+        history = client.get_cluster_metric_history("reporting", queue=site.namespace)
+        assert "vcores_limit" in history.model_dump_json()
         assert f'sloth_queue_vcores_limit{{cluster="reporting",queue="{site.namespace}"}} 4.0' in (
             stack.http.get(f"{stack.url}/metrics").text
         )
@@ -284,6 +285,31 @@ def test_a_resize_goes_in_place_or_by_a_restart_that_knows_when_two_clusters_can
     client.stop(name)
     assert_nothing_lost_or_repeated(scene, name)
     site.wait_until_nothing_is_left(scene.runs(name))
+
+
+def test_a_restarted_container_and_a_warm_cluster_have_their_logs_and_their_bills(scene, site, stack):
+    site.register(stack, "available", high_availability={})
+    client, name = scene.client, scene.counting(cluster="available", resources=FRACTIONS)
+    client.start(name, timeout_s=600)
+    application = scene.job(name).run.application_id
+    pod = name_of(site.pod(application, "jobmanager"))
+    site.jvm(application, "jobmanager").kill()
+    wait_for(lambda: list(client.list_logs(name, container=f"{pod}.1")), 120, "the next container's log")
+    scene.commits_more(name)
+    scene.until(name, "running", 300)
+    client.restart(name, timeout_s=600)
+    assert scene.job(name).run.warm
+    client.stop(name)
+    site.wait_until_nothing_is_left(runs := scene.runs(name))
+
+    wait_for(lambda: all(is_collected(stack, run) for run in runs), 120, "the runs' logs to be closed")
+    starts = [each.container for each in client.list_logs(name, q="JVM Options:", file="jobmanager.log")]
+    assert (len(starts), starts[1:]) == (3, [f"{pod}.1", pod])
+    assert [each.message for each in client.list_logs(name) if each.gap] == []
+    wait_for(lambda: not client.get_usage(job=[name]).metered_until, 60, "the last reading")
+    billed = {each.run: each for each in client.get_usage(job=[name], group_by=["run", "queue"]).items}
+    assert billed.keys() == {None, *(run.id for run in runs)}
+    assert all(each.vcore_hours and not each.queue for each in billed.values())
 
 
 def test_the_doctor_names_what_is_missing(site, stack):
