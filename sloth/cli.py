@@ -97,12 +97,20 @@ def worker() -> None:
 
 
 @command("migrate")
-def migrate() -> None:
+def migrate(
+    if_stopped: bool = flag(
+        "--if-stopped", "Refuse to change the schema while any of Sloth's processes runs."
+    ),
+) -> None:
     """Create the database's schema, or bring it up to date."""
     from sloth.base import schema
     from sloth.base.database import Database
+    from sloth.jobs.stores import require_stopped
 
-    with closing(Database(_settings().database)) as database:
+    settings = _settings()
+    with closing(Database(settings.database)) as database:
+        if if_stopped and schema.is_behind(database):
+            require_stopped(settings, database)
         print(
             "The schema has been brought up to date."
             if schema.migrate(database)

@@ -50,6 +50,15 @@ def migrate(database: Database) -> bool:
         return True
 
 
+def is_behind(database: Database) -> bool:
+    """An empty database is not: it has no schema yet."""
+    with database.read() as session:
+        connection = session.connection()
+        return not _is_current(connection) and bool(
+            MigrationContext.configure(connection).get_current_heads()
+        )
+
+
 def require_current(database: Database) -> None:
     with database.read() as session:
         if not _is_current(session.connection()):
