@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from sloth.base.errors import Code, Refused, TryAgain
@@ -20,6 +20,11 @@ def serving_health(stores: Stores) -> Iterator[None]:
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
+
+        def handle(self) -> None:
+            # A probe hangs up when its time is over, and that would put a traceback among the log's JSON lines.
+            with suppress(ConnectionError):
+                super().handle()
 
         def do_GET(self) -> None:
             if self.path not in ("/healthz", "/readyz"):

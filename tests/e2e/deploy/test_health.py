@@ -1,5 +1,8 @@
 """What a load balancer or a supervisor hears from the roles while a store is down, or has been migrated."""
 
+import socket
+import struct
+
 import httpx
 from sqlalchemy import text
 
@@ -12,9 +15,16 @@ def statuses(stack, path):
     return [httpx.get(role.url + path, timeout=60).status_code for role in stack.roles]
 
 
+def hang_up_on(role):
+    with socket.create_connection(("127.0.0.1", httpx.URL(role.url).port), 60) as probe:
+        probe.sendall(b"GET /readyz")
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
 def test_only_readiness_follows_zookeeper_and_nothing_follows_redis(toolchain):
     with ZooKeeper() as zookeeper, Redis() as redis, Stack(zookeeper, redis, flink=None) as stack:
         assert statuses(stack, "/healthz") == statuses(stack, "/readyz") == [200, 200]
+        hang_up_on(admin := stack.leader())
 
         redis.stop()
         assert not stack.client().get_system().services["redis"].ok
@@ -30,6 +40,7 @@ def test_only_readiness_follows_zookeeper_and_nothing_follows_redis(toolchain):
 
         zookeeper.start()
         wait_for(lambda: statuses(stack, "/readyz") == [200, 200], 60, "both to be ready again")
+        assert "socketserver" not in admin.log.read_text()
 
 
 def test_every_role_ends_once_a_newer_sloth_has_migrated(zookeeper, redis):
