@@ -13,8 +13,6 @@ x-environment: &environment
 
 x-role: &role
   build: {context: ../.., dockerfile: deploy/docker/Dockerfile}
-  # An init process passes SIGTERM to the role alone, and reaps what a killed Kernel leaves.
-  init: true
   restart: unless-stopped
   stop_grace_period: 90s
   environment: *environment

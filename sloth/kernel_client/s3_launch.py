@@ -25,14 +25,18 @@ def s3_access(s3: S3, flink_home: Path, flink_version: str, settings: Settings) 
             "secret_key. If that is lost, register the cluster with its S3 keys again.",
         )
     own = [*flink_home.glob(f"plugins/*/{_PRESTO}*.jar"), *flink_home.glob(f"opt/{_PRESTO}*.jar")]
-    # Any release of a minor version can load the plugin of its first.
-    coordinate = f"org.apache.flink:{_PRESTO}:{'.'.join(map(str, release_of(flink_version)))}.0"
-    jar = (own or Toolchain(settings.cache_dir).connector_jars([coordinate]))[0]
+    jar = own[0] if own else fetch_s3_plugin(Toolchain(settings.cache_dir), flink_version)
     return S3Access(
         options=s3.options(s3.key, vault.open),
         plugin=str(jar),
         home_has_plugin=any(flink_home.glob("plugins/*/flink-s3-fs-*.jar")),
     )
+
+
+def fetch_s3_plugin(toolchain: Toolchain, flink_version: str) -> Path:
+    """Any release of a minor version can load the plugin of its first."""
+    minor = ".".join(map(str, release_of(flink_version)))
+    return toolchain.connector_jars([f"org.apache.flink:{_PRESTO}:{minor}.0"])[0]
 
 
 def s3_environment(access: S3Access) -> dict[str, str]:

@@ -6,6 +6,7 @@ It is built in a scratch folder under a lock and then renamed into place, so an 
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +20,8 @@ from sloth.toolchain.progress import Display
 from sloth.toolchain.tether import Tethered, last_lines
 
 FETCH_TIMEOUT_S = 3600
+BUNDLED = Path(sys.prefix, "share", "sloth")
+"""Entries that come with an installation, such as an image. A volume on the cache folder does not hide them."""
 _ERROR_LINE = re.compile(r"^(?:\[ERROR\]|ERROR:)\s*(.+)")
 _LONGEST_CAUSE = 300
 
@@ -61,14 +64,19 @@ class Fetch:
 
 
 class Cache:
-    def __init__(self, folder: Path, show_progress: bool = False) -> None:
+    def __init__(self, folder: Path, show_progress: bool = False, bundled: Path = BUNDLED) -> None:
         self.folder = folder.expanduser().resolve()
+        self._bundled = bundled
         self._display = Display(show_progress)
         self._turns: dict[str, threading.Lock] = {}
 
+    def place_of(self, name: str) -> Path:
+        """Where the entry is, or would be made."""
+        return bundled if (bundled := self._bundled / name).exists() else self.folder / name
+
     def entry(self, name: str, title: str, build: Callable[[Fetch], Path]) -> Path:
         """The folder `name`. If it is missing, `build` makes it in the scratch folder and says where."""
-        target = self.folder / name
+        target = self.place_of(name)
         if target.exists():
             return target
         work = self.folder / "partial" / name

@@ -24,10 +24,10 @@ class _WithoutFetching(Toolchain):
     """Says where a program is or would be."""
 
     def flink_home(self, version: str) -> Path:
-        return self._cache.folder / f"flink-{version}"
+        return self._cache.place_of(f"flink-{version}")
 
     def conda_prefix(self, name: str, title: str, specs: Sequence[str]) -> Path:
-        return self._cache.folder / name
+        return self._cache.place_of(name)
 
 
 def probe_java(settings: Settings) -> Probed[None]:

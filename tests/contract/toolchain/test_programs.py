@@ -4,6 +4,7 @@ import pytest
 
 from sloth.base.errors import Code, Refused
 from sloth.toolchain import Toolchain
+from sloth.toolchain.cache import Cache
 
 
 def make_java(home, version, tools=("java", "javac")):
@@ -50,3 +51,12 @@ def test_a_jar_that_does_not_exist_is_named_in_one_line(toolchain):
 
     assert failure.value.code is Code.DOWNLOAD_FAILED
     assert "\n" not in failure.value.detail
+
+
+def test_a_bundled_entry_is_used_where_it_is_and_any_other_is_made_in_the_cache(tmp_path):
+    (tmp_path / "image/there").mkdir(parents=True)
+    cache = Cache(tmp_path / "cache", bundled=tmp_path / "image")
+
+    places = [cache.entry(name, name, lambda fetch: fetch.scratch) for name in ("there", "missing")]
+
+    assert places == [tmp_path / "image/there", tmp_path / "cache/missing"]

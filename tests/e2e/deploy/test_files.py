@@ -12,6 +12,7 @@ import tomllib
 import pytest
 
 from sloth.base.settings import Settings
+from sloth.toolchain import DEFAULT_FLINK
 from tests.e2e.deploy.nginx import DEPLOY, conda_program
 
 UNITS = {"server": "sloth-server@.service", "admin": "sloth-admin.service", "worker": "sloth-worker.service"}
@@ -97,8 +98,8 @@ def test_the_image_is_given_exactly_what_it_copies():
     assert all((DEPLOY.parent / path).exists() for path in let_in)
 
 
-def test_what_the_image_imports_as_it_is_built_exists():
-    imports = re.findall(r"from sloth\S* import [\w, ]+", (DEPLOY / "docker/Dockerfile").read_text())
+def test_the_image_bundles_the_default_flink_with_a_script_that_runs():
+    names = re.search(r'^ARG BUNDLE="(.*)"', (DEPLOY / "docker/Dockerfile").read_text(), re.MULTILINE)[1]
 
-    assert imports
-    subprocess.run([sys.executable, "-c", "\n".join(imports)], check=True, timeout=120)
+    assert DEFAULT_FLINK in names.split()
+    subprocess.run([sys.executable, DEPLOY / "docker/bundle.py", "--help"], check=True, timeout=120)
