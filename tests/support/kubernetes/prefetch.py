@@ -3,6 +3,7 @@
 from sloth.toolchain import DEFAULT_FLINK, Toolchain
 from tests.support.kubernetes.flink_image import flink_tarball
 from tests.support.kubernetes.programs import kubernetes_bin
+from tests.support.kubernetes.sloth_image import lasting_layers
 from tests.support.services import CACHE_DIR
 
 FLINK_VERSIONS = (DEFAULT_FLINK, "1.20.5")
@@ -17,3 +18,4 @@ def prefetch():
     for version in FLINK_VERSIONS:
         toolchain.flink_home(version)
         flink_tarball(version)
+    lasting_layers()
