@@ -107,7 +107,7 @@ def test_a_clusters_address_and_directory_get_one_spelling():
         ({"url": "http://flink:99999"}, "out of range"),
         ({"url": "http://ada:secret@flink"}, "cannot hold a user"),
         ({"state_dir": "state"}, "absolute path"),
-        ({"high_availability": {"zookeeper": "zk:2181"}}, "for yarn clusters"),
+        ({"high_availability": {"zookeeper": "zk:2181"}}, "not for session clusters"),
         ({"kind": "yarn"}, "needs hadoop.conf_dir"),
     ],
 )

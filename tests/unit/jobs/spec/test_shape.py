@@ -83,7 +83,7 @@ def test_a_secret_for_the_jvms_fits_no_pool_and_a_limit_for_batch_jobs_sizes_no_
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ({"kind": "session", "url": "http://flink:8081", "warm_pool": [{}]}, "for yarn clusters"),
+        ({"kind": "session", "url": "http://flink:8081", "warm_pool": [{}]}, "not for session clusters"),
         (YARN | {"warm_pool": [{}], "reporters": {"prometheus": {}}}, "remove warm_pool or reporters"),
         (YARN | {"warm_pool": [{"config": {"a": "${secret:key}"}}]}, "no variable or secret"),
         (YARN | {"warm_pool": [{"count": 0}]}, "count"),
