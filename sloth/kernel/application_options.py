@@ -36,13 +36,12 @@ def layered_options(
     of_cluster: dict[str, str],
     description: Description,
     placement: dict[str, str],
+    for_yarn: bool,
 ) -> dict[str, str]:
     """Later layers win: the Flink home's file, the defaults, the job's options, Sloth's own."""
     options = home | defaults | description.options | placement | description.fixed_options
     options = {key: value for key, value in options.items() if key not in JVM_KEYS}
-    options |= jvm_options(
-        home, of_cluster, description.options, for_yarn="yarn" in placement["execution.target"]
-    )
+    options |= jvm_options(home, of_cluster, description.options, for_yarn)
     if options.get("high-availability.type", "none").lower() != "none":
         # A later JobManager must find that the job has ended, or it would run it again.
         options["job-result-store.delete-on-commit"] = "false"

@@ -25,7 +25,7 @@ def pod_options(home: dict[str, str], target: KubernetesTarget, description: Des
     for role, cores in (("jobmanager", resources.jobmanager_cpu), ("taskmanager", resources.taskmanager_cpu)):
         own |= {f"kubernetes.{role}.cpu.amount": str(cores)} if cores else {}
     defaults = sized_by(resources, description) | {k: v for k, v in _DEFAULTS.items() if k not in home}
-    return layered_options(home, defaults, target.client_options, description, own)
+    return layered_options(home, defaults, target.client_options, description, own, for_yarn=False)
 
 
 def _placement(target: KubernetesTarget) -> dict[str, str]:

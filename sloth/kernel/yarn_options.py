@@ -16,7 +16,7 @@ def deployment_options(
     launch: Launch, home: dict[str, str], call: Prepare, target: YarnTarget, description: Description
 ) -> dict[str, str]:
     defaults, placement = _defaults(launch, target, description), _placement(launch, call, target)
-    options = layered_options(home, defaults, target.client_options, description, placement)
+    options = layered_options(home, defaults, target.client_options, description, placement, for_yarn=True)
     if launch.hadoop and launch.hadoop.kerberos:
         # The Flink home or the cluster's config may name Sloth's own keytab.
         options = {key: value for key, value in options.items() if not _LOGIN.fullmatch(key)}
