@@ -39,6 +39,10 @@ def ask(url, method, path, key=KEY, body=b"", **query):
     return loopback_http().request(method, whole, headers=headers, content=body)
 
 
+def seaweedfs_prefix(toolchain):
+    return toolchain.conda_prefix("seaweedfs", "SeaweedFS", ["seaweedfs"])
+
+
 class SeaweedServer(Service):
     def __init__(self, site, host=LOOPBACK):
         super().__init__(site, "seaweedfs")
@@ -46,7 +50,7 @@ class SeaweedServer(Service):
         self.url = f"http://{host}:{site.ports['seaweedfs.s3']}"
 
     def prepare(self):
-        prefix = self.site.toolchain.conda_prefix("seaweedfs", "SeaweedFS", ["seaweedfs"])
+        prefix = seaweedfs_prefix(self.site.toolchain)
         (self.folder / "data").mkdir(exist_ok=True)
         if not (self.folder / _IDENTITIES).exists():
             own = _identity(KEY, ["Admin", "Read", "Write", "List", "Tagging"])
