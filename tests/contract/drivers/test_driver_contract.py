@@ -5,6 +5,7 @@ The real Kubernetes is in a network of its own, so tests/e2e/kubernetes/test_con
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -89,7 +90,10 @@ def runs(site, handle):
     driver = site.driver
     seen = observed(site, handle, lambda seen: seen.job and seen.job.is_up, "the job to run")
     assert (seen.manager_silence, seen.flink_silence, seen.processes_gone) == (None, None, False)
-    assert site.ask(driver.probe, handle, monotonic()).job.id == handle.flink_job_id
+    assert (
+        site.ask(driver.probe, replace(handle, flink_url=seen.flink_url), monotonic()).job.id
+        == handle.flink_job_id
+    )
     assert site.ask(driver.jobmanager, handle).url == seen.flink_url
     assert marked(site) == [handle.application_id or handle.flink_job_id]
     if handle.application_id:
