@@ -97,10 +97,9 @@ def loss(pod: Pod) -> Reason:
     if pod.reason and pod.phase == "Failed":
         how = f"was evicted from the node {pod.node}: {_quoted(pod.message or pod.reason)}"
     elif disruption:
-        how = (
-            _DISRUPTIONS.get(disruption.reason, "was evicted from the node {node}").format(node=pod.node)
-            + "."
-        )
+        how = _DISRUPTIONS.get(disruption.reason, "was evicted from the node {node}").format(node=pod.node)
+        code = Code.POD_EVICTED if disruption.reason in _DISRUPTIONS else Code.POD_FAILED
+        return Reason(code, f"{_who(pod)} {how}.")
     elif death and died_unasked(pod):
         return _crash(pod, death)
     else:

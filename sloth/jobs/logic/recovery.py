@@ -41,6 +41,8 @@ def plan_recovery(
         return None
     if failure.code in _NEEDS_A_PERSON:
         return Reason(Code.RECOVERY_GAVE_UP, f"Trying again cannot help. {failure.detail}")
+    if failure.code is Code.POD_EVICTED:
+        return Retry(0, attempts)  # An upgrade of the nodes may drain one after another under the same job.
     # An outage must not use up the attempts of every job on the cluster.
     if failure.code not in _AN_OUTAGE:
         attempts += 1

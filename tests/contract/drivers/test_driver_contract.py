@@ -99,9 +99,9 @@ def runs(site, handle):
     if handle.application_id:
         assert not site.ask(driver.moved_applications, {handle.application_id: seen.flink_url}, 0)
         elsewhere = {handle.application_id: "http://127.0.0.1:1"}
+        assert handle.application_id not in site.ask(driver.ended_applications)
         moved = site.until(lambda: site.ask(driver.moved_applications, elsewhere, 0), "a new list")
         assert list(moved) == [handle.application_id]
-        assert handle.application_id not in site.ask(driver.ended_applications)
 
 
 def takes_a_savepoint(site, handle, placement):

@@ -160,7 +160,7 @@ def test_a_taskmanager_that_is_evicted_or_killed_is_a_failover_with_that_cause(s
         "-",
         input=eviction,
     )
-    comes_to_say(scene, name, "pod_failed", pod, "was evicted")
+    comes_to_say(scene, name, "pod_evicted", pod, "was evicted")
     wait_for(lambda: any("was evicted" in each for each in failovers()), 120, "the eviction's event")
     scene.until(name, "running")
     scene.commits_more(name)

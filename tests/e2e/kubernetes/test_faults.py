@@ -38,6 +38,17 @@ def recovered(scene, name, run):
     return after
 
 
+def drain(scene, kube, name):
+    """Returns the job as it was while it waited for the only node."""
+    application = scene.job(name).run.application_id.partition("/")[2]
+    try:
+        flags = "--force", "--delete-emptydir-data", f"--pod-selector=app={application}"
+        kube.kubectl("drain", kube.node_name, *flags)
+        return scene.until(name, lambda job: "No node has room" in job.reason.detail)
+    finally:
+        kube.kubectl("uncordon", kube.node_name)
+
+
 def test_each_number_is_written_once_without_high_availability(scene, stack, site, kube):
     name = scene.counting(resources=SMALL, recovery={"max_attempts": 10})
     scene.client.start(name)
@@ -92,6 +103,11 @@ def test_each_number_is_written_once_without_high_availability(scene, stack, sit
     ended, run = run, recovered(scene, name, run)
     assert "was killed" in next(each for each in scene.runs(name) if each.id == ended.id).error.detail
 
+    attempts = scene.job(name).recovery_attempts
+    assert drain(scene, kube, name).recovery_attempts <= attempts
+    ended, run = run, recovered(scene, name, run)
+    assert next(each for each in scene.runs(name) if each.id == ended.id).error.code == "pod_evicted"
+
     kube.stop_kubelet()
     try:
         keeps_counting(scene, name, 3)
@@ -130,19 +146,7 @@ def test_with_high_availability_flink_takes_the_run_through_a_deleted_jobmanager
         run = scene.job(name).run
         scene.commits_more(name)
 
-        try:
-            kube.kubectl(
-                "drain",
-                kube.node_name,
-                "--force",
-                "--delete-emptydir-data",
-                f"--pod-selector=app={run.application_id.split('/')[1]}",
-            )
-            scene.until(
-                name, lambda job: job.state == "failing_over" and "No node has room" in job.reason.detail
-            )
-        finally:
-            kube.kubectl("uncordon", kube.node_name)
+        assert drain(scene, kube, name).state == "failing_over"
         assert scene.until(name, "running", 300).run.id == run.id
         scene.commits_more(name)
 

@@ -48,6 +48,11 @@ def test_a_job_that_sloth_itself_took_down_comes_back_at_once(code):
     assert plan(code, 5, enabled=False) == Retry(0, 5)
 
 
+def test_a_drain_uses_up_no_attempts_and_is_followed_at_once_unless_recovery_is_off():
+    assert plan(Code.POD_EVICTED, 5) == Retry(0, 5)
+    assert plan(Code.POD_EVICTED, enabled=False) is None
+
+
 @pytest.mark.parametrize("code", [Code.JOB_FAILED, Code.RUN_LOST, Code.CLUSTER_RESTARTED])
 def test_a_batch_job_is_tried_again_only_if_its_spec_asks(code):
     assert plan(code, batch=True) is None

@@ -25,6 +25,7 @@ _OF_THE_CLUSTER = (
     Code.CLUSTER_RESTARTED,
     Code.STORAGE_UNREACHABLE,
     Code.POD_FAILED,
+    Code.POD_EVICTED,
 )
 
 
