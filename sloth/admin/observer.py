@@ -20,7 +20,7 @@ from sloth.jobs.projects.secrets import Mask
 from sloth.jobs.store.job_tables import RunRow
 from sloth.jobs.store.operations import handle_of
 
-_OF_A_TASKMANAGER = re.compile("task ?(manager|executor)", re.IGNORECASE)
+_OF_A_TASKMANAGER = re.compile("task ?(manager|executor)|pod terminated", re.IGNORECASE)
 _CHECKPOINT_POLL_S = 5
 _HEARD_FOR_S = 5
 _STATISTICS_PATIENCE_S = 30

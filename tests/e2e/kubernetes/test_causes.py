@@ -161,13 +161,15 @@ def test_a_taskmanager_that_is_evicted_or_killed_is_a_failover_with_that_cause(s
         input=eviction,
     )
     comes_to_say(scene, name, "pod_evicted", pod, "was evicted")
-    wait_for(lambda: any("was evicted" in each for each in failovers()), 120, "the eviction's event")
+    wait_for(failovers, 120, "the eviction's event")
+    assert "was evicted" in (evicted := failovers())[0]
     scene.until(name, "running")
     scene.commits_more(name)
 
     site.jvm(run.application_id, "taskmanager").kill()
     assert comes_to_say(scene, name, "pod_failed", "was killed").state == "failing_over"
-    wait_for(lambda: any("was killed" in each for each in failovers()), 120, "the kill's event")
+    wait_for(lambda: len(failovers()) > len(evicted), 120, "the kill's event")
+    assert "was killed" in failovers()[0]
     assert scene.until(name, "running").run.id == run.id
     scene.commits_more(name)
     scene.client.stop(name)
