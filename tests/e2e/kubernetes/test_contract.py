@@ -19,6 +19,8 @@ globals().update(_tests_of_a_site(test_driver_contract) | _tests_of_a_site(test_
 
 @pytest.fixture(scope="module")
 def site(site, kube, tmp_path_factory):
+    # Until then, a young cluster has every version of its pods since the first.
+    kube.restart_api_server()
     spec = ClusterSpec(**site.cluster_spec())
     with real_site(spec, tmp_path_factory.mktemp("home"), kube.kubeconfig) as for_contracts:
         yield for_contracts

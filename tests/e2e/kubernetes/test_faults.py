@@ -1,5 +1,6 @@
 """An exactly-once job through each fault that one node can have. These stop parts of the cluster itself."""
 
+import json
 import signal
 
 import pytest
@@ -161,18 +162,16 @@ def test_a_server_that_wakes_after_its_start_was_ended_launches_nothing_that_run
 ):
     name = scene.counting(resources=SMALL)
     listed = ["get", "deployments,pods,secrets,configmaps", "-n", site.namespace, "-l", "app", "-o", "name"]
+    deployments = f"/apis/apps/v1/namespaces/{site.namespace}/deployments"
+    version = json.loads(site.kube.kubectl("get", "--raw", deployments))["metadata"]["resourceVersion"]
+    history = f"{deployments}?watch=true&resourceVersion={version}&timeoutSeconds=1"
 
     with holding(stack, CrashPoint.MARKED_SENT) as hold:
         scene.client.start(name, wait=False)
         hold.wait()
         scene.client.stop(name, mode="force")
 
-    wait_for(
-        lambda: any(e.type == "late_submission" for e in scene.client.list_events(name)),
-        120,
-        "the late launch",
-    )
+    run = scene.job(name).run
+    wait_for(lambda: run.id in site.kube.kubectl("get", "--raw", history), 120, "the late launch")
     wait_for(lambda: not site.kube.kubectl(*listed), 120, "it to be removed")
-    assert not scene.counted(name) and not list(
-        site.state_dir.glob(f"users/*/jobs/*/{scene.job(name).run.id}")
-    )
+    assert not scene.counted(name) and not list(site.state_dir.glob(f"users/*/jobs/*/{run.id}"))
