@@ -121,6 +121,7 @@ def test_every_line_is_kept_once_through_a_rotation_and_the_death_of_pods(scene,
     wait_for(rotated, 60, "the log to be rotated")
     order(scene, "print after the rotation")
     logged(scene, name, "after the rotation")
+    assert [each.message for each in client.list_logs(name) if each.gap] == []
     printed = [
         e.message for e in client.list_logs(name, order="oldest", container=first, file="taskmanager.out")
     ]

@@ -24,6 +24,7 @@ from tests.support.waiting import wait_for
 pytestmark = pytest.mark.timeout(1500)
 
 FROM_KAFKA = """
+SET 'table.exec.state.ttl' = '1 d';
 CREATE TABLE words (word STRING) WITH (
   'connector' = 'kafka', 'topic' = 'words', 'properties.bootstrap.servers' = 'kafka:9092',
   'scan.startup.mode' = 'earliest-offset', 'format' = 'csv');
@@ -220,7 +221,7 @@ def test_a_job_runs_on_through_upgrades_and_uninstalling_leaves_nothing(release,
         assert list(release.pods().values()) == [0] * 5
         newer = with_a_newer_schema(release)
         assert_refused(release, newer, "changes the schema, and Sloth is still running")
-    assert "Traceback" not in release.logs()
+    assert "Traceback" not in (logs := release.logs()), logs[logs.find("Traceback") - 500 :][:4000]
 
     release.apply(newer | {"maintenance": True})
     wait_for(lambda: len(release.pods()) == 1, 120, "the roles to end")
