@@ -39,7 +39,7 @@ class Connection:
     """Belongs to one event loop."""
 
     def __init__(self, cluster: str, spec: Kubernetes, transport: Transport) -> None:
-        self.prefix, self.login = cluster_url(cluster), (spec.kubeconfig, spec.context)
+        self.prefix, self.login = cluster_url(cluster), spec.login
         self.api = Api(transport)
         self.nodes = NodeProofs(self.api)
         self.watches: dict[str, PodWatch] = {}

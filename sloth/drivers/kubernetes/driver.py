@@ -73,10 +73,7 @@ class KubernetesDriver(KubernetesLogs, KubernetesUsage, KubernetesCapacity):
         self._name, self._spec, self._kubernetes = name, spec, spec.kubernetes
         self._http, self._marks, self._connect = http, marks, connect
         known = http.tunnels.get(cluster_url(name))
-        if not (
-            isinstance(known, Connection)
-            and known.login == (spec.kubernetes.kubeconfig, spec.kubernetes.context)
-        ):
+        if not (isinstance(known, Connection) and known.login == spec.kubernetes.login):
             known = Connection(name, spec.kubernetes, connect(spec.kubernetes, http.timeout_s))
         self.tunnel, self._api = known, known.api
         self._applications = Applications(known, spec.kubernetes)

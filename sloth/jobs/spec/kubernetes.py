@@ -80,7 +80,7 @@ class Kubernetes(Strict):
     kubeconfig: Line | None = None
     """A path on every Server, Admin and Worker host. Default: the service account of the pod that Sloth runs in."""
     context: Line | None = None
-    """Default: the kubeconfig's current one, as it is when the cluster is registered."""
+    """Default: the kubeconfig's current one, as it is when the cluster is first registered."""
     namespaces: list[Namespace] = Field(min_length=1, max_length=1000)
     images: dict[FlinkChoice, Line] = Field(default={}, max_length=100)
     """By Flink version, such as `"2.2"` or `"2.2.1"`. Default: Flink's official image for Java 17."""
@@ -107,6 +107,10 @@ class Kubernetes(Strict):
             if twice := [name for name, count in counts.items() if count > 1]:
                 raise ValueError(f"namespaces lists the {what} {twice[0]} twice: remove one")
         return self
+
+    @property
+    def login(self) -> tuple[str | None, str | None]:
+        return self.kubeconfig, self.context
 
     def namespace(self, name: str | None) -> Namespace | None:
         return next((each for each in self.namespaces if each.name == name), None)

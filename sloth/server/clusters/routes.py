@@ -18,6 +18,7 @@ from sloth.jobs.spec.state_dirs import state_dir_warning
 from sloth.jobs.store.job_tables import JobRow, RunRow
 from sloth.jobs.store.platform import clusters_of, get_cluster, get_cluster_of, lock_catalogue
 from sloth.jobs.store.platform_tables import ClusterRow, ProjectRow
+from sloth.server.clusters.login import require_same_cluster, stored_login, with_its_context
 from sloth.server.clusters.passwords import with_sealed_passwords, without_passwords
 from sloth.server.clusters.pool import require_fillable, require_no_warm_clusters, warm_clusters_by_cluster
 from sloth.server.clusters.s3_check import check_s3
@@ -113,7 +114,9 @@ def put_cluster(
     response: Response,
     preconditions: ThePreconditions,
 ) -> Cluster:
-    spec = _completed(context, name, spec)
+    login = stored_login(context, name)
+    spec = _completed(context, name, with_its_context(spec, login))
+    require_same_cluster(context, name, spec, login)
     about_s3 = check_s3(context, name, spec)
     with context.stores.database.write() as session:
         lock_catalogue(session)

@@ -8,10 +8,12 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+import yaml
 
 from sloth.client.errors import ClientError
 from tests.e2e.jobs.test_start_and_stop import AWKWARD
 from tests.support.jars import library_jar
+from tests.support.kubeconfigs import empty_kubernetes
 from tests.support.on_kubernetes import SMALL
 from tests.support.scene import IDLE_SQL, Scene
 from tests.support.spares import ready_spare
@@ -195,6 +197,29 @@ def test_each_project_runs_in_its_own_namespace_and_one_without_is_refused(stack
         assert kube.kubectl("exec", "-n", namespace, pod, "--", "ls", site.state_dir / "users").split() == [
             namespace
         ]
+
+
+def test_the_login_can_change_under_a_running_job_but_not_to_where_the_job_is_unknown(stack, site, tmp_path):
+    def login(**changes):
+        answer = stack.http.put("/clusters/moving", json=site.cluster_spec(pods=changes))
+        return answer.json().get("kubernetes", {}).get("context") or answer.json()["detail"]
+
+    config = yaml.safe_load(site.kubeconfig.read_text())
+    first, kubeconfig = config["current-context"], tmp_path / "kubeconfig"
+    config["contexts"].append(config["contexts"][0] | {"name": "second"})
+    kubeconfig.write_text(yaml.safe_dump(config))
+    assert login(kubeconfig=str(kubeconfig)) == first
+    with Scene(stack, site.scene_folder(), cluster="moving") as scene, empty_kubernetes(tmp_path) as other:
+        scene.client.start(name := scene.save(sql=IDLE_SQL, resources=SMALL))
+        run = scene.job(name).run
+
+        kubeconfig.write_text(yaml.safe_dump(config | {"current-context": "second"}))
+        assert login(kubeconfig=str(kubeconfig)) == first
+        assert f"a Kubernetes without {run.application_id}" in login(kubeconfig=other)
+        assert login(kubeconfig=str(kubeconfig), context="second") == "second"
+
+        assert scene.client.stop(name).snapshot.path
+        assert len(scene.runs(name)) == 1
 
 
 def test_registration_names_each_permission_that_is_missing(stack, site, kube):
