@@ -121,7 +121,9 @@ class Parts:
     @property
     def is_about_to_start_over(self) -> bool:
         """An adopted application has no gate, so its next JobManager would run the job from its first snapshot."""
-        lives = (pod.life for pod in self.pods if pod.is_jobmanager and pod.flink.state.running)
+        # On a silent node a pod that has been replaced stays listed, as running.
+        staying = (pod for pod in self.pods if pod.is_jobmanager and not pod.is_being_deleted)
+        lives = (pod.life for pod in staying if pod.flink.state.running)
         return bool(self.id.life) and not self.is_deleted and self.id.life not in lives
 
     def missing(self, jobmanagers: bool) -> dict[str, str]:

@@ -9,8 +9,10 @@ from sloth.base.enums import JobState
 from sloth.base.epoch import to_ms
 from sloth.drivers.kubernetes import causes
 from sloth.drivers.kubernetes.capacity import Machine, Quota, node_of, queue_of, totals_of
+from sloth.drivers.kubernetes.lifecycle import Parts
 from sloth.drivers.kubernetes.logs import consoles_of, line_in
-from sloth.drivers.kubernetes.objects import Pod
+from sloth.drivers.kubernetes.names import ApplicationId
+from sloth.drivers.kubernetes.objects import Deployment, Pod
 from sloth.drivers.kubernetes.usage import claim_of
 from sloth.features.diagnosis.logic.case import Case, Holder, Place
 from sloth.features.diagnosis.logic.verdict import diagnose
@@ -73,6 +75,18 @@ def condition(kind, status="True", message="", reason=""):
 )
 def test_a_container_keeps_its_name_when_the_next_one_starts(given, consoles):
     assert [(c.name, c.has_ended, c.is_previous) for c in consoles_of(None, "a/b", given)] == consoles
+
+
+def test_an_adopted_jobmanager_that_is_replaced_on_a_silent_node_is_about_to_start_over():
+    first = pod(role="jobmanager")
+    replaced = first.model_copy(
+        update={"metadata": first.metadata.model_copy(update={"deletion_timestamp": NOW})}
+    )
+    deployment = Deployment.model_validate({"metadata": {"name": "orders"}, "spec": {"replicas": 1}})
+    parts = Parts(ApplicationId("flink", "orders", "0a1b2c3d", first.life), None, deployment, [first])
+
+    assert not parts.is_about_to_start_over
+    assert replace(parts, pods=[replaced]).is_about_to_start_over
 
 
 def test_a_lines_time_is_read_in_its_nodes_zone_and_a_kubelets_complaint_is_no_line():
