@@ -74,7 +74,8 @@ class Consoles:
     async def _list(self) -> Sequence[Console]:
         if not (application_id := self._run.application_id) and self._run.application:
             driver = self._clusters.get(self._run.cluster, self._run.cluster_row.spec)
-            found = await driver.application(Handle(tag=self._run.application.tag), monotonic())
+            handle = Handle(tag=self._run.application.tag, user=self._run.hadoop_user)
+            found = await driver.application(handle, monotonic())
             application_id = found.id if found else None
         return await self._logs.consoles(application_id) if application_id else []
 
