@@ -24,7 +24,8 @@ _RENEWED_AFTER_S = 30
 _RETRY_S = 0.5
 _UNUSED_S = 60
 _DEPARTED_PER_APPLICATION = 200
-_EMPTY_APPLICATIONS = 2000
+_EMPTY_APPLICATIONS, _EMPTY_FOR_S = 2000, 1800
+"""One that is forgotten is judged as by a new Admin: from its record, and with a wait for its TaskManagers."""
 
 Listener = Callable[[Pod | None, Pod], None]
 """Is given a pod as it was and as it is."""
@@ -57,7 +58,7 @@ class PodWatch:
     def __init__(self, api: Api, namespace: str, listener: Listener) -> None:
         self._api, self.namespace, self._listener = api, namespace, listener
         self.applications = defaultdict[str, Pods](Pods)
-        self._empty: OrderedDict[str, None] = OrderedDict()
+        self._empty: OrderedDict[str, float] = OrderedDict()
         self._version = ""
         self.is_current = False
         self.silence: str | None = None
@@ -141,8 +142,11 @@ class PodWatch:
                 pods.witnessed.add(pod.name)
         self._empty.pop(pod.application, None)
         if not pods.live:
-            self._empty[pod.application] = None
-            if len(self._empty) > _EMPTY_APPLICATIONS:
+            self._empty[pod.application] = moment = monotonic()
+            while (
+                len(self._empty) > _EMPTY_APPLICATIONS
+                or next(iter(self._empty.values())) < moment - _EMPTY_FOR_S
+            ):
                 del self.applications[self._empty.popitem(last=False)[0]]
         self._listener(before, self._as_deleted(pod) if is_gone else pod)
 
