@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from sloth.base.errors import Code, Refused
-from sloth.base.locations import Location
+from sloth.base.locations import LOCAL, Location
 from sloth.flink.causes import root_cause
 from sloth.kernel.description import Description
 from sloth.kernel.jars import bundle, own_classes, write_description
@@ -91,7 +91,9 @@ class KubernetesDeployment:
         chosen = [
             options.get(f"env.java.{kind}opts.{of}") for of in ("all", role) for kind in ("default-", "")
         ]
+        staging = Location.of(self._target.staging_dir)
         own = {
+            "SLOTH_STAGED": "/" + "/".join(staging.parts) if staging.scheme == LOCAL else "",
             "SLOTH_MAIN": _MAINS[role],
             "SLOTH_JVM_OPTIONS": " ".join(filter(None, [memory_options, *chosen])),
             "SLOTH_FLINK": ".".join(self._launch.flink_version.split(".")[:2]),

@@ -46,7 +46,7 @@ class ClusterFlags:
     pod_template: Path | None = option("--pod-template FILE", "A Pod in YAML that every pod is made from.")
     state_claim: str | None = option(
         "--state-claim NAME",
-        "The PersistentVolumeClaim, in each namespace, of a --state-dir that is a folder.",
+        "For a --state-dir that is a folder: each namespace's claim on its users/NAMESPACE in there.",
     )
     high_availability: bool = flag("--high-availability", "Turn on Flink's Kubernetes HA for every job.")
     s3_endpoint: str | None = option("--s3-endpoint URL", "The address of S3. Default: Amazon's.")

@@ -178,7 +178,9 @@ class Manifests:
             _mount(pod, main, "sloth-tmp", "/tmp", {"emptyDir": {}})
         if volume := self.spec.state_volume:
             parts = Location.of(self.state_dir).parts
-            _mount(pod, main, "sloth-state", "/" + "/".join(parts), volume, subPath="/".join(parts[-2:]))
+            # A job can make a pod that mounts all of a claim, so that must hold no other namespace's part.
+            within = {} if "persistentVolumeClaim" in volume else {"subPath": "/".join(parts[-2:])}
+            _mount(pod, main, "sloth-state", "/" + "/".join(parts), volume, **within)
         return pod, main
 
 

@@ -40,6 +40,11 @@ fi
 mkdir -p $local/{files,lib,log,plugins}
 touch $local/started
 
+# Otherwise its snapshots would go where Sloth cannot find them.
+if [ -n "$SLOTH_STAGED" ] && [ ! -d "$SLOTH_STAGED" ]; then
+    give_up 75 "Its state_volume lacks $SLOTH_STAGED, which Sloth has made. Give the pod the Servers' storage: a claim must hold just ${SLOTH_STAGED%/launch/*}."
+fi
+
 dist=("$FLINK_HOME"/lib/flink-dist*.jar)
 case ${dist[0]:-} in
 *-"$SLOTH_FLINK".*) ;;

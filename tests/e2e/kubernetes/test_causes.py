@@ -141,6 +141,16 @@ def test_a_template_that_kubernetes_refuses_or_cannot_mount_is_quoted(stack, sit
     assert not site.kube.kubectl("get", "secrets,configmaps", "-n", site.namespace, "-l", "app", "-o", "name")
 
 
+def test_a_volume_that_is_not_the_servers_storage_runs_no_job(stack, site, elsewhere):
+    site.register(stack, "changed", pods={"state_volume": {"emptyDir": {}}})
+    name = elsewhere.save(sql=IDLE_SQL, resources=SMALL)
+
+    error = elsewhere.client.start(name, check=False).error
+
+    assert (error.code, "Its state_volume lacks" in error.detail) == ("storage_unreachable", True), error
+    is_cleared_away(elsewhere, site, name)
+
+
 def test_a_taskmanager_that_is_evicted_or_killed_is_a_failover_with_that_cause(scene, site, kube):
     def failovers():
         return [event.reason.detail for event in scene.client.list_events(name) if event.type == "failover"]

@@ -34,13 +34,10 @@ class Release:
         for name in (self.namespace, self.jobs_namespace):
             labels = {"pod-security.kubernetes.io/enforce": "restricted"}
             self.create("Namespace", {"name": name, "labels": labels})
-        for namespace, claim in [
-            (self.namespace, "files"),
-            (self.namespace, "state"),
-            (self.jobs_namespace, "state"),
-            (self.jobs_namespace, "output"),
-        ]:
-            self._add_claim(namespace, claim)
+        self._add_claim(self.namespace, "files", "files")
+        self._add_claim(self.namespace, "state", "state")
+        self._add_claim(self.jobs_namespace, "state", f"state/users/{self.jobs_namespace}")
+        self._add_claim(self.jobs_namespace, "output", "output")
         return self
 
     def __exit__(self, *_):
@@ -56,8 +53,8 @@ class Release:
         manifest = {"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields}
         self.kube.kubectl("create", "-f", "-", input=json.dumps(manifest))
 
-    def _add_claim(self, namespace, name):
-        (folder := self._volumes / name).mkdir(parents=True, exist_ok=True)
+    def _add_claim(self, namespace, name, path):
+        (folder := self._volumes / path).mkdir(parents=True, exist_ok=True)
         folder.chmod(0o777)
         size, volume = {"storage": "1Gi"}, f"{namespace}-{name}"
         shared = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
