@@ -110,6 +110,8 @@ rbac:
 jobs:
   # The namespaces that jobs run in. They must exist, and the release's own cannot be one.
   namespaces: []
+  # Refuses a namespace that enforces no Pod Security Standard, because a job may make pods there.
+  requirePodSecurity: true
   serviceAccount:
     create: true
     name: flink

@@ -202,6 +202,7 @@ def test_an_upgrade_with_a_wrong_setting_or_secret_replaces_no_pod(release):
         "Secret", {"name": "keyless", "namespace": release.namespace}, stringData={"SLOTH_SECRET_KEY": ""}
     )
 
+    assert_refused(release, values | {"jobs": {"namespaces": ["default"]}}, "could make a privileged pod")
     assert_refused(release, values | {"existingSecret": "absent"}, "has no such Secret")
     assert_refused(release, values | {"existingSecret": "keyless"}, "has no value for SLOTH_SECRET_KEY")
     assert_refused(release, values | {"settings": values["settings"] | {"log_levle": "debug"}}, "log_levle")

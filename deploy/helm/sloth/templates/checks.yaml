@@ -6,6 +6,12 @@
     {{- $mistakes = append $mistakes (printf "jobs.namespaces lists %s, the release's own, where a job could read Sloth's secrets. Give jobs another namespace." .) -}}
   {{- else if has . (list "kube-system" "kube-public" "kube-node-lease") -}}
     {{- $mistakes = append $mistakes (printf "jobs.namespaces lists %s, which is Kubernetes' own. Give jobs another namespace." .) -}}
+  {{- else if and $.Values.rbac.create $.Values.jobs.requirePodSecurity -}}
+    {{- with lookup "v1" "Namespace" "" . -}}
+      {{- if not (has (dig "metadata" "labels" "pod-security.kubernetes.io/enforce" "" .) (list "baseline" "restricted")) -}}
+        {{- $mistakes = append $mistakes (printf "In the namespace %s a job could make a privileged pod, and take over its node. Give the namespace the label pod-security.kubernetes.io/enforce=restricted or, if something else prevents that, set jobs.requirePodSecurity to false." .metadata.name) -}}
+      {{- end -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 
