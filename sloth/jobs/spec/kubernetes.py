@@ -87,9 +87,9 @@ class Kubernetes(Strict):
     pod_template: Annotated[dict[str, Any], AfterValidator(_template)] = {}
     """A Pod that every JobManager and TaskManager is made from. Flink runs in its `flink-main-container`."""
     state_volume: dict[str, Any] | None = None
-    """For a `state_dir` that is a folder: a pod's volume, such as `{"persistentVolumeClaim": {"claimName": "flink-state"}}`.
-    Each namespace's claim holds just its own part, `STATE_DIR/users/NAMESPACE`. Any other kind of volume holds the
-    whole folder, which the namespaces then share.
+    """For a `state_dir` that is a folder: a pod's volume, such as
+    `{"persistentVolumeClaim": {"claimName": "flink-state"}}`. Each namespace's claim holds just its own part,
+    `STATE_DIR/users/NAMESPACE`. Any other kind of volume holds the whole folder, which the namespaces then share.
     """
     deleted_nodes_are_off: bool = False
     """Take it as proof of death when a pod's Node has been deleted. Set this only where nobody but the cloud's

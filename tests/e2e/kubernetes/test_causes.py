@@ -171,8 +171,8 @@ def test_a_taskmanager_that_is_evicted_or_killed_is_a_failover_with_that_cause(s
         input=eviction,
     )
     comes_to_say(scene, name, "pod_evicted", pod, "was evicted")
-    wait_for(failovers, 120, "the eviction's event")
-    assert "was evicted" in (evicted := failovers())[0]
+    evicted = wait_for(failovers, 120, "the eviction's event")
+    assert "was evicted" in evicted[0]
     scene.until(name, "running")
     scene.commits_more(name)
 
