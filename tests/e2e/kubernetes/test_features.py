@@ -11,9 +11,12 @@ from datetime import UTC, datetime
 
 import httpx
 import pytest
+from sqlalchemy import select
 
 from sloth.client.errors import ClientError
 from sloth.drivers.kubernetes import rights
+from sloth.features.logs.tables import LogContainerRow
+from sloth.features.logs.tasks.console_writer import position_in
 from sloth.jobs.store.run_tables import LogRunRow
 from tests.e2e.features.sizing.sized import ADAPTIVE, QUICKLY, assert_nothing_lost_or_repeated, fed
 from tests.support.on_kubernetes import SMALL
@@ -86,6 +89,12 @@ def finding(scene, name, kind):
     return wait_for(found, 90, f"the finding {kind}")
 
 
+def is_followed(stack, container):
+    with stack.database.read() as session:
+        row = session.scalars(select(LogContainerRow).filter_by(name=container)).one()
+        return position_in(row).cursor.followed_until_ms
+
+
 def name_of(pod):
     return pod["metadata"]["name"]
 
@@ -109,7 +118,12 @@ def test_every_line_is_kept_once_through_a_rotation_and_the_death_of_pods(scene,
     assert not list(client.list_logs(name, q=SECRET))
 
     # The kubelet begins a new file within 10 s of the old one's passing 10 MiB, while lines keep coming.
-    order(scene, "flood 10500")
+    order(scene, "flood 9500")
+    logged(scene, name, "flood 9499 ")
+    wait_for(lambda: is_followed(stack, first), 60, "a Worker to follow the log")
+    order(scene, "print through the stream")
+    logged(scene, name, "through the stream")
+    order(scene, "flood 600")
     ticks = []
 
     def rotated():
@@ -117,7 +131,6 @@ def test_every_line_is_kept_once_through_a_rotation_and_the_death_of_pods(scene,
         order(scene, f"print {ticks[-1]}")
         return "Starting" not in site.kube.kubectl("logs", first, "-n", site.namespace, "--limit-bytes=20000")
 
-    logged(scene, name, "flood 10499 ")
     wait_for(rotated, 60, "the log to be rotated")
     order(scene, "print after the rotation")
     logged(scene, name, "after the rotation")
@@ -125,7 +138,10 @@ def test_every_line_is_kept_once_through_a_rotation_and_the_death_of_pods(scene,
     printed = [
         e.message for e in client.list_logs(name, order="oldest", container=first, file="taskmanager.out")
     ]
-    assert [int(each.split()[1]) for each in printed if each.startswith("flood")] == list(range(10500))
+    assert [int(each.split()[1]) for each in printed if each.startswith("flood")] == [
+        *range(9500),
+        *range(600),
+    ]
     assert [each for each in printed if each.startswith("tick")] == ticks
 
     with no_worker(stack):
