@@ -193,3 +193,10 @@ def test_only_the_rest_port_of_a_job_is_open_beyond_its_namespace():
 
     policies = [each["spec"] for each in rendered(LEAST) if each["kind"] == "NetworkPolicy"]
     assert policies == [{"podSelector": own, "policyTypes": ["Ingress"], "ingress": rules}] * 2
+
+
+def test_maintenance_leaves_one_idle_pod_and_migrates_nothing():
+    objects = rendered(LEAST | {"maintenance": True})
+
+    assert list(pods(objects)) == ["maintenance"]
+    assert [each["spec"]["replicas"] for each in objects if each["kind"] == "Deployment"] == [1]

@@ -83,7 +83,7 @@ spec:
             secretKeyRef: {name: {{ $.root.Values.existingSecret | quote }}, key: {{ . }}}
         {{- end }}
         {{- with .Values.extraEnv }}{{ toYaml . | nindent 8 }}{{ end }}
-      resources: {{- (get .Values $role | default .Values.migration).resources | toYaml | nindent 8 }}
+      resources: {{- (get .Values (eq $role "maintenance" | ternary "migration" $role)).resources | toYaml | nindent 8 }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true

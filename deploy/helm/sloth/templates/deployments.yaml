@@ -1,6 +1,6 @@
 {{- if not .Values.rbac.only }}
 {{- range $role := .Values.maintenance | ternary (list "maintenance") (list "server" "admin" "worker") }}
-{{- $own := get $.Values $role | default (dict "replicas" 1 "minReadySeconds" 0) }}
+{{- $own := $.Values.maintenance | ternary (dict "replicas" 1 "minReadySeconds" 0) (get $.Values $role) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
