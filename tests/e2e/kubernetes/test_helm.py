@@ -230,8 +230,10 @@ def test_a_job_runs_on_through_upgrades_and_uninstalling_leaves_nothing(release,
     scene.commits_more(name)
     release.apply(newer)
     wait_for(lambda: len(release.pods()) == 5, 120, "the idle pod to end")
+    deployed = json.loads(release.kube.helm("status", "sloth", "-n", release.namespace, "-o=json"))["version"]
     with pytest.raises(AssertionError, match="9999 of a newer Sloth"):
         release.kube.helm("rollback", "sloth", "1", "-n", release.namespace)
+    release.kube.helm("rollback", "sloth", str(deployed), "-n", release.namespace, "--wait")
 
     scene.commits_more(name)
     assert scene.until(name, "running").run.id == run.id
@@ -239,7 +241,7 @@ def test_a_job_runs_on_through_upgrades_and_uninstalling_leaves_nothing(release,
     scene.assert_exactly_once(name)
     assert len(scene.runs(name)) == 1
 
-    release.apply(newer)  # It removes the migration that refused the rollback.
+    release.apply(newer)
     wait_for(lambda: not any(run.id in each for each in release.objects()), 120, "the run's objects to go")
     release.kube.helm("uninstall", "sloth", "-n", release.namespace, "--wait")
     not_the_charts = {"secret/own", "secret/keyless", "configmap/next", "configmap/kube-root-ca.crt"}
