@@ -67,7 +67,9 @@ export function StateVolume({ form }: Props) {
     <Textarea
       {...json}
       label={t("Volume of the state folder")}
-      description={t("A pod's volume in JSON, without its name. A claim holds only the folder users/NAMESPACE.")}
+      description={t(
+        "A pod's volume in JSON, without its name. A claim holds only the folder users/NAMESPACE.",
+      )}
       placeholder='{"persistentVolumeClaim": {"claimName": "flink-state"}}'
       {...form.getInputProps("kubernetes.stateVolume")}
     />
