@@ -14,7 +14,7 @@ import pytest
 
 from sloth.base.errors import Code, OutcomeUnknown, Refused, TryAgain
 from sloth.base.settings import Settings
-from sloth.kernel_client.messages import FindSnapshots, ListDirectory, Runtime
+from sloth.kernel_client.messages import ListDirectory, OpenGate, Runtime
 from sloth.kernel_client.pool import KernelPool
 from sloth.toolchain import DEFAULT_FLINK
 from tests.contract.kernel.runs import jar, prepare, submit
@@ -74,20 +74,22 @@ def test_a_worn_kernel_gets_a_successor_and_finishes_its_lease(tmp_path, limit):
 
 def test_an_overrun_retires_the_kernel_but_not_its_other_calls(tmp_path, toolchain):
     # Reading a pipe blocks until somebody writes to it.
-    os.mkfifo(tmp_path / "_metadata")
+    os.mkfifo(gate := tmp_path / "gate")
     # The call that reads it must outlast the start of a second Kernel.
     patient = pool_in(tmp_path / "home", kernel_call_timeout_s=500)
     with patient as pool, socket.create_server(("127.0.0.1", 0)) as silent:
         with pool.lease(RUNTIME, 300) as kernel, ThreadPoolExecutor() as threads:
-            slow = threads.submit(kernel.call, FindSnapshots(path=str(tmp_path), depth=0))
+            slow = threads.submit(
+                kernel.call, OpenGate(gate_path=str(gate), application_id="a", restore=None)
+            )
             run = prepare(jar(jobs_jar(toolchain), "Echo"), f"http://127.0.0.1:{silent.getsockname()[1]}")
             kernel.call(run)
             with pytest.raises(OutcomeUnknown, match="no answer"):
                 kernel.call(submit(run), timeout_s=0.2)
             with pool.lease(RUNTIME, 300) as successor:
                 assert successor.pid != kernel.pid
-            (tmp_path / "_metadata").write_text("junk")
-            with pytest.raises(Refused, match="damaged"):
+            gate.write_text('{"application_id": "another", "options": {}}')
+            with pytest.raises(Refused, match="already open for another"):
                 slow.result()
         wait_for(lambda: is_gone(kernel.pid))
 
