@@ -50,7 +50,9 @@ def _without_the_single_passage():
     return patch.object(Record, "pass_first", lambda _: True)
 
 
-def _with_a_vanished_pod_as_proof():
+def with_a_vanished_pod_as_proof():
+    """Few seeds show this, so kubernetes/test_coincidences.py has a fixed script for it."""
+
     async def has_ended(*_):
         return True
 
@@ -107,8 +109,5 @@ TEETH = {
     ),
     "the single passage through the gate": Tooth(
         _without_the_single_passage, "g3_no_gap_no_repeat", _meets("lost_ha_data", "kubernetes with HA")
-    ),
-    "the proof for a vanished pod": Tooth(
-        _with_a_vanished_pod_as_proof, "g1_never_two_runs", _meets("cut_off_node", "kubernetes")
     ),
 }

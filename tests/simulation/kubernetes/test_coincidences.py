@@ -16,6 +16,9 @@ from tests.simulation.kubernetes.scenes import (
     only_on,
     play,
 )
+from tests.simulation.script import Script
+from tests.simulation.story import simulate
+from tests.simulation.teeth import with_a_vanished_pod_as_proof
 
 pytestmark = pytest.mark.simulation
 
@@ -109,6 +112,23 @@ def test_a_jobmanager_that_died_before_its_claim_is_no_proof_that_none_will_run_
         world.wait_until(lambda: thread.dead, "the cluster to take changes again")
 
     play("kubernetes", fail_once)
+
+
+def test_a_pod_that_vanishes_from_a_node_that_is_cut_off_is_no_proof_of_death():
+    def lose_the_node(world, user, _):
+        one, other, _ = world.cluster.workers
+        only_on(world, one)
+        user.act(START)
+        only_on(world, other)
+        cut_off_and_forget(world, one)
+        world.scheduler.sleep(5)
+        assert user.job.state == "unreachable"
+        one.come_back()
+
+    script = Script("kubernetes", ["server", "admin"], [[lose_the_node]])
+    assert not simulate(0, script).violations
+    with with_a_vanished_pod_as_proof():
+        assert any(each.startswith("g5_state_is_what") for each in simulate(0, script).violations)
 
 
 def test_a_new_admin_allows_for_a_taskmanager_that_vanished_before_its_watch_began():
